@@ -1,0 +1,7 @@
+//! A graph in, a script out.
+
+pub mod expr;
+pub mod layout;
+pub mod names;
+pub mod template;
+pub mod write;

@@ -1,0 +1,1 @@
+//! Runs a compiled grainflow script inside SQLite or Postgres.

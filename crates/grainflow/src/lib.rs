@@ -1,0 +1,1 @@
+//! Compiles a dataflow to SQL and runs it inside SQLite or Postgres, with no silent duplicates.
