@@ -3,5 +3,6 @@
 pub mod expr;
 pub mod layout;
 pub mod names;
+pub mod raise;
 pub mod template;
 pub mod write;
