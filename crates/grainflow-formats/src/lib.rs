@@ -1,12 +1,20 @@
 //! Reads files as typed records, and writes them. This crate knows no SQL.
 
 mod batch;
+mod cobol;
+mod input;
+mod limits;
+mod records;
+mod transport;
 
 use std::path::PathBuf;
 
-use grainflow_types::{ExportSpec, Failure, Layout, ReadPlan, Value};
+use grainflow_types::{ExportSpec, Failure, Format, ReadPlan, Value};
 
 pub use batch::{Batch, Cell};
+pub use cobol::copybook_layout;
+use input::Progress;
+use records::{Records, Shape};
 
 /// What a reader found, besides the records.
 #[derive(Debug, Default)]
@@ -19,13 +27,17 @@ pub struct ReadSummary {
 
 /// Streams a source into `sink`, in batches of a few hundred kilobytes. Each table's rows come in
 /// record order; batches of different tables are interleaved.
-pub fn read(_plan: &ReadPlan, _sink: &mut dyn FnMut(Batch) -> Result<(), Failure>) -> Result<ReadSummary, Failure> {
-    todo!()
-}
-
-/// The layout that a copybook's text declares.
-pub fn copybook_layout(_text: &str) -> Result<Layout, Failure> {
-    todo!()
+pub fn read(plan: &ReadPlan, sink: &mut dyn FnMut(Batch) -> Result<(), Failure>) -> Result<ReadSummary, Failure> {
+    let (source, shape, progress) = (&plan.source, Shape::new(plan), Progress::default());
+    let mut records = Records::new(&shape, &progress, sink);
+    input::each(source, &progress, &mut |input| {
+        records.start_file(&input.name)?;
+        match source.format {
+            Format::Cobol => cobol::read(source, input, &mut records),
+            _ => todo!(),
+        }
+    })?;
+    records.finish()
 }
 
 /// Writes one file target beside its place. Dropping it removes what was written.
