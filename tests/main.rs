@@ -1,4 +1,5 @@
 //! The end-to-end tests: one binary, so that they share one Postgres server.
 
+mod catalog;
 mod harness;
 pub mod support;

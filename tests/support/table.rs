@@ -51,7 +51,7 @@ impl Table {
 
     pub(super) fn from_sqlite(connection: &rusqlite::Connection, sql: &str) -> rusqlite::Result<Table> {
         let mut statement = connection.prepare(sql)?;
-        let columns: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
         let mut rows = Vec::new();
         let mut found = statement.query([])?;
         while let Some(row) = found.next()? {

@@ -1,1 +1,22 @@
 //! Runs a compiled grainflow script inside SQLite or Postgres.
+//!
+//! A [`Transaction`] is opened first, with its tables locked. The script is made from the catalog
+//! that it sees, and runs in it. Dropping it rolls everything back.
+
+mod address;
+mod control;
+mod driver;
+mod explain;
+mod feed;
+mod inline;
+mod postgres;
+mod row;
+mod run;
+pub mod sqlite;
+mod summary;
+
+pub use address::Address;
+pub use control::{Cancel, Control, Progress};
+pub use inline::print_rows;
+pub use run::{Finished, Locks, RowSink, Transaction};
+pub use summary::{FileSummary, SourceSummary, Summary, TableSummary};

@@ -1,5 +1,7 @@
 //! The `grainflow` command.
 
-fn main() {
-    clap::Command::new("grainflow").version(env!("CARGO_PKG_VERSION")).arg_required_else_help(true).get_matches();
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
 }
