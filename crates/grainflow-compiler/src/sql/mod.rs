@@ -1,11 +1,15 @@
 //! A graph in, a script out.
 
+pub(crate) mod draft;
 pub mod expr;
 pub mod layout;
 pub mod names;
+mod operands;
+pub(crate) mod postgres;
 pub mod print;
 pub mod raise;
 mod session;
+pub(crate) mod sqlite;
 pub mod template;
 pub mod write;
 

@@ -11,7 +11,7 @@ use sea_query::{
     Expr as SqlExpr, PostgresQueryBuilder, QueryBuilder, QueryStatementWriter, SqlWriter, SqliteQueryBuilder,
 };
 
-pub(crate) use precedence::{Token, substitute, tokens};
+pub(crate) use precedence::{Token, is_one_case, substitute, tokens};
 
 use crate::script::Dialect;
 

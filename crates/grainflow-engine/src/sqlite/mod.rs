@@ -1,6 +1,7 @@
 //! The SQLite driver.
 
 mod catalog;
+mod functions;
 mod open;
 mod stage;
 

@@ -83,6 +83,7 @@ fn begin(mut connection: Connection, writes: bool, cancel: &Cancel) -> rusqlite:
     connection.busy_timeout(Duration::ZERO)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, false)?;
+    super::functions::register(&connection)?;
     for statement in grainflow_compiler::sql::session(Dialect::Sqlite) {
         connection.execute_batch(if !writes && statement.starts_with("BEGIN") { "BEGIN" } else { &statement })?;
     }

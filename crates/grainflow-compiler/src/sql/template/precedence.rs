@@ -21,6 +21,11 @@ pub fn substitute(text: &str, args: &[impl AsRef<str>]) -> String {
     result + &text[done..]
 }
 
+/// Whether this is a CASE with nothing around it.
+pub fn is_one_case(sql: &str) -> bool {
+    sql.starts_with("CASE ") && loosest(sql) == Level::Atom
+}
+
 /// How tightly an operator binds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
@@ -85,6 +90,14 @@ impl Token<'_> {
 
     pub fn closes(&self) -> bool {
         self.kind == Kind::Close
+    }
+
+    pub fn is_operand(&self) -> bool {
+        self.kind == Kind::Operand
+    }
+
+    pub fn is_operator(&self) -> bool {
+        matches!(self.kind, Kind::Operator(_))
     }
 
     fn pull_on_next(&self) -> Option<Level> {

@@ -1,0 +1,213 @@
+//! Values inside a JSON column.
+//!
+//! Each reading tries the usual spelling first. What is odd, absent or wrong is sorted out after it.
+
+use grainflow_types::{Code, Type, Value};
+
+use super::bounds::{SQLITE_DIGITS, power_of_ten};
+use super::coerce::{described, is_moment};
+use super::{Function, JsonPart, Nulls, PLAIN, Role, Sql, literal, text_literal};
+use crate::graph::{Expr, ExprKind};
+use crate::sql::draft::{Draft, Steps};
+use crate::sql::sqlite::digits;
+use crate::sql::template::substitute;
+
+/// The arguments are the document and the names along the path.
+const PART: Function = Function { role: Role::First, nulls: Nulls::Sometimes, fails: |_, _| true, ..PLAIN };
+
+static VALUE: Function = Function { name: "json_value", sql: Sql::By(|draft| part(draft, Wanted::Value)), ..PART };
+static REQUIRED: Function = Function {
+    name: "json_required",
+    nulls: Nulls::Never,
+    sql: Sql::By(|draft| part(draft, Wanted::Required)),
+    ..PART
+};
+static OBJECT: Function =
+    Function { name: "json_object", sql: Sql::By(|draft| part(draft, Wanted::Container("object"))), ..PART };
+static ARRAY: Function =
+    Function { name: "json_array", sql: Sql::By(|draft| part(draft, Wanted::Container("array"))), ..PART };
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Value,
+    Required,
+    Container(&'static str),
+}
+
+/// What lies at `path` in a `json` expression; with an empty path, the value itself.
+pub fn json_part(document: Expr, path: &[String], part: JsonPart) -> Expr {
+    let mut args = match document.kind {
+        // A path checks every object on its way, so one longer path does the work of two.
+        ExprKind::Call(function, args) if *function == OBJECT && !path.is_empty() => args,
+        _ => vec![document],
+    };
+    args.extend(path.iter().map(|name| literal(Value::Text(name.clone()))));
+    match part {
+        JsonPart::Value { ty, not_null: false } => VALUE.of(args, ty),
+        JsonPart::Value { ty, not_null: true } => REQUIRED.of(args, ty),
+        JsonPart::Object => OBJECT.of(args, Type::Json),
+        JsonPart::Array => ARRAY.of(args, Type::Json),
+    }
+}
+
+/// SQLite: the JSON text of the row `alias` of `json_each({0})`. Only `->` keeps a number's digits.
+pub fn sqlite_element(alias: &str) -> String {
+    format!(
+        "CASE WHEN {alias}.type IN ('object', 'array') THEN {alias}.value WHEN {alias}.type IN ('true', 'false') \
+         THEN {alias}.type WHEN typeof({alias}.value) = 'real' THEN {{0}} -> {alias}.fullkey \
+         ELSE json_quote({alias}.value) END"
+    )
+}
+
+fn part(draft: &mut Draft, wanted: Wanted) -> String {
+    let path: Vec<&str> = draft.args.iter().skip(1).filter_map(text_literal).collect();
+    let found = at(draft, &path);
+    // SQLite would look the value up anew at each mention, and render it as text each time.
+    let bound = draft.is_sqlite() && !path.is_empty() && !matches!(wanted, Wanted::Container(_));
+    let json = if bound { "_json".to_owned() } else { format!("({found})") };
+    let mut branches = match wanted {
+        Wanted::Container(kind) => format!("WHEN {} = '{kind}' THEN {found}", kind_at(draft, &path)),
+        _ if draft.is_sqlite() => substitute(&usual_on_sqlite(draft.ty), &[&json]),
+        _ => substitute(&usual_on_postgres(draft.ty), &[&json, &text_at(draft, &path)]),
+    };
+    let shown = substitute(draft.pick("substr({0}, 1, 200)", "left({0}::text, 200)"), &[&json]);
+    let refusal = match wanted {
+        Wanted::Container(kind) => draft.raise(Code::BadShape, &format!("{{}} is not an {kind}"), Some(&shown)),
+        _ => {
+            let error = draft.raise(Code::BadValue, &format!("{{}} is not {}", described(draft.ty)), Some(&shown));
+            unusual(draft, &json, &path).map_or_else(|| error.clone(), |value| format!("coalesce({value}, {error})"))
+        }
+    };
+    branches += &format!(" WHEN {json} <> 'null' THEN {refusal}");
+    for length in 0..path.len() {
+        let error =
+            draft.raise(Code::BadShape, &format!("there is no object in which to find `{}`", path[length]), None);
+        branches += &format!(" WHEN {} NOT IN ('object', 'null') THEN {error}", kind_at(draft, &path[..length]));
+    }
+    if wanted == Wanted::Required {
+        branches += &format!(" ELSE {}", draft.raise(Code::BadValue, "there is no value, but it is `not null`", None));
+    }
+    let sql = format!("CASE {branches} END");
+    if bound { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql }
+}
+
+/// SQLite: the path as a literal, if its names are spelled in JSON in only one way.
+fn plain_path(draft: &Draft, path: &[&str]) -> Option<String> {
+    let step = |name: &&str| match name.chars() {
+        _ if name.is_empty() => None,
+        mut all if all.clone().all(|c| c.is_ascii_alphanumeric() || c == '_') => all.next().map(|_| format!(".{name}")),
+        mut all => all.all(|c| matches!(c, ' '..='~') && !"\"\\/<>&'".contains(c)).then(|| format!(".\"{name}\"")),
+    };
+    Some(draft.quote(&format!("${}", path.iter().map(step).collect::<Option<String>>()?)))
+}
+
+/// The JSON at the path, or NULL.
+fn at(draft: &Draft, path: &[&str]) -> String {
+    let Some((name, before)) = path.split_last() else { return "{0}".to_owned() };
+    if !draft.is_sqlite() {
+        return format!("{} -> {}", at(draft, before), draft.quote(name));
+    }
+    if let Some(path) = plain_path(draft, path) {
+        return format!("{{0}} -> {path}");
+    }
+    // A path in SQLite 3.40 does not find a name that the document spells with escapes.
+    let search =
+        format!("(SELECT {} FROM json_each({{0}}) AS _member WHERE _member.key = {{1}})", sqlite_element("_member"));
+    let search = substitute(&search, &["_object", &draft.quote(name)]);
+    Steps::new([("_object", at(draft, before))]).give(draft.dialect, &search)
+}
+
+/// Postgres: the text of the string or the number at the path.
+fn text_at(draft: &Draft, path: &[&str]) -> String {
+    match path.split_last() {
+        Some((name, before)) => format!("{} ->> {}", at(draft, before), draft.quote(name)),
+        None => "{0} #>> '{}'".to_owned(),
+    }
+}
+
+fn kind_at(draft: &Draft, path: &[&str]) -> String {
+    match plain_path(draft, path) {
+        Some(path) if draft.is_sqlite() => format!("json_type({{0}}, {path})"),
+        _ => format!("{}({})", draft.pick("json_type", "jsonb_typeof"), at(draft, path)),
+    }
+}
+
+/// The first branches of a CASE, for the JSON text in `{0}`.
+fn usual_on_sqlite(ty: Type) -> String {
+    match ty {
+        Type::Text => "WHEN unicode({0}) = 34 AND instr({0}, '\\') = 0 THEN trim({0}, '\"')".to_owned(),
+        Type::Integer => "WHEN CAST(CAST({0} AS INTEGER) AS TEXT) = {0} THEN CAST({0} AS INTEGER)".to_owned(),
+        // So short a number is not changed by being a float for a moment.
+        Type::Decimal { precision, scale } if scale <= 15 => {
+            let (unit, limit) = (power_of_ten(scale), power_of_ten(precision.min(15)) - 1);
+            let units = format!("round({{0}} * {unit})");
+            format!(
+                "WHEN CAST({units} / {unit} AS REAL) = {{0}} AND length({{0}}) < 17 AND {{0}} * {unit} BETWEEN -{limit} \
+                 AND {limit} THEN CAST({units} AS INTEGER)"
+            )
+        }
+        Type::Boolean => "WHEN {0} = 'true' THEN 1 WHEN {0} = 'false' THEN 0".to_owned(),
+        Type::Date => {
+            "WHEN {0} = '\"' || date(substr({0}, 2, 10), '+0 days') || '\"' AND {0} > '\"0001' THEN substr({0}, 2, 10)"
+                .to_owned()
+        }
+        Type::Json => "WHEN {0} <> 'null' THEN {0}".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// The first branches of a CASE, for the `jsonb` in `{0}` and its text in `{1}`.
+fn usual_on_postgres(ty: Type) -> String {
+    match ty {
+        Type::Text => "WHEN jsonb_typeof({0}) = 'string' THEN {1}".to_owned(),
+        // In the order of `jsonb`, only numbers lie between numbers.
+        Type::Integer | Type::Decimal { .. } => {
+            let (limit, name) = match ty {
+                Type::Decimal { precision, scale } => (format!("{}e-{scale}", power_of_ten(precision) - 1), "numeric"),
+                _ => (i64::MAX.to_string(), "bigint"),
+            };
+            format!(
+                "WHEN CASE WHEN {{0}} BETWEEN '-{limit}' AND '{limit}' THEN scale({{0}}::numeric) <= {} END THEN {{0}}::{name}",
+                ty.scale()
+            )
+        }
+        Type::Boolean => "WHEN jsonb_typeof({0}) = 'boolean' THEN {0}::boolean".to_owned(),
+        Type::Json => "WHEN {0} <> 'null' THEN {0}".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// The value if it is spelled in another right way, and otherwise NULL.
+fn unusual(draft: &mut Draft, json: &str, path: &[&str]) -> Option<String> {
+    let ty = draft.ty;
+    let text = if draft.is_sqlite() { format!("{json} ->> '$'") } else { text_at(draft, path) };
+    Some(match ty {
+        Type::Text if draft.is_sqlite() => {
+            format!(
+                "CASE WHEN unicode({json}) = 34 AND instr(replace({json}, '\\\\', ''), '\\u0000') = 0 THEN {text} END"
+            )
+        }
+        _ if is_moment(ty) => draft.parse(&text, ty),
+        Type::Float => draft.parse(&format!("{json}{}", draft.pick("", "::text")), ty),
+        _ if ty.is_exact() && draft.is_sqlite() => {
+            let units = format!(
+                "CASE WHEN CAST({json} AS NUMERIC) = {json} THEN {} END",
+                digits::of_exact_text(draft, json, ty.scale())
+            );
+            let fitting = digits::if_it_fits(draft, &units, ty);
+            match ty {
+                Type::Decimal { precision, .. } if precision > SQLITE_DIGITS => digits::within_limit(draft, &fitting),
+                _ => fitting,
+            }
+        }
+        _ if ty.is_exact() => {
+            let (number, name) = (format!("{json}::numeric"), crate::sql::template::postgres_type(ty));
+            let fits = crate::sql::postgres::from_text::fits(&number, ty);
+            let is_exact = format!("min_scale({number}) <= {}", ty.scale());
+            format!(
+                "CASE WHEN jsonb_typeof({json}) <> 'number' THEN NULL WHEN {is_exact} AND {fits} THEN {json}::{name} END"
+            )
+        }
+        _ => return None,
+    })
+}
