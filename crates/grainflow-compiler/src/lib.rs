@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod diagnostic;
 pub mod functions;
 pub mod graph;
+pub mod limits;
 pub mod plan;
 pub mod script;
 pub mod sql;

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use grainflow_types::{FieldPath, Format, Layout, SourceSpec, Type, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::expr::{Expr, Name, Order, Path};
 use crate::catalog::TableName;
@@ -194,7 +196,8 @@ pub struct Dedup {
     pub span: Span,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Nulls {
     Same,
     Distinct,
@@ -207,7 +210,8 @@ pub enum Which {
     Last,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum JoinType {
     Inner,
     Left,
@@ -217,7 +221,8 @@ pub enum JoinType {
     Anti,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Cardinality {
     OneToOne,
     ManyToOne,
@@ -255,7 +260,8 @@ pub enum Destination {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Mode {
     Create,
     Append,

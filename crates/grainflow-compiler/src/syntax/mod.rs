@@ -1,7 +1,19 @@
 //! YAML and expressions in, a [`Flow`] with spans out.
 
+mod document;
 mod expr;
+mod expression;
 mod flow;
+mod lists;
+mod params;
+mod parser;
+mod raw;
+mod source;
+mod step;
+mod target;
+mod tokens;
+mod types;
+mod yaml;
 
 use std::path::Path as FilePath;
 
@@ -9,7 +21,7 @@ pub use expr::*;
 pub use flow::*;
 
 use crate::catalog::Catalog;
-use crate::diagnostic::{Diagnostic, Files};
+use crate::diagnostic::{Diagnostic, Files, Span};
 
 /// What the caller says beside the flow's text.
 #[derive(Debug, Clone, Default)]
@@ -24,16 +36,25 @@ pub struct Settings {
 
 /// Parses as much of a flow as it can, with its layout files, copybooks and subflows.
 pub fn parse(
-    _path: &FilePath,
-    _text: &str,
-    _settings: &Settings,
-    _catalog: &mut dyn Catalog,
-    _files: &mut Files,
+    path: &FilePath,
+    text: &str,
+    settings: &Settings,
+    catalog: &mut dyn Catalog,
+    files: &mut Files,
 ) -> (Flow, Vec<Diagnostic>) {
-    todo!()
+    let mut parser = parser::Parser::new(settings, catalog, files);
+    let flow = parser.main_flow(path, text);
+    (flow, parser.finish())
 }
 
 /// Parses a name given outside a flow, such as `feed.items`.
-pub fn parse_path(_text: &str, _files: &mut Files) -> Result<Path, Box<Diagnostic>> {
-    todo!()
+pub fn parse_path(text: &str, files: &mut Files) -> Result<Path, Box<Diagnostic>> {
+    let file = files.add("the command line".to_owned(), text.to_owned());
+    let span = |range: std::ops::Range<usize>| Span { file, start: range.start as u32, end: range.end as u32 };
+    lists::split_path(text, span)
+}
+
+/// The JSON Schema of a flow, for editors.
+pub fn schema() -> serde_json::Value {
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<raw::RawFlow>().to_value()
 }
