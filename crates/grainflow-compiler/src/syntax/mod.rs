@@ -11,6 +11,8 @@ mod raw;
 mod source;
 mod step;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod types;
 mod yaml;

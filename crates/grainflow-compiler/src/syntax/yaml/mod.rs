@@ -97,7 +97,7 @@ impl Parser<'_> {
                 Err(Fault::Refused(diagnostic)) => return self.fail(*diagnostic),
                 Err(Fault::Malformed(error)) => error,
             };
-            let Some(range) = slips::unquoted_value(&text, &error) else {
+            let Some(range) = slips::unquoted_value(&text, &error).filter(|_| !slips::is_too_deep(&error)) else {
                 return self.fail(slips::malformed(file, &text, &error));
             };
             self.needs_quotes(Span { file, start: range.start as u32, end: range.end as u32 });

@@ -102,10 +102,14 @@ fn offset(text: &str, error: &ScanError) -> usize {
     text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0))
 }
 
+pub fn is_too_deep(error: &ScanError) -> bool {
+    matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded { .. })
+}
+
 pub fn malformed(file: u32, text: &str, error: &ScanError) -> Diagnostic {
     let (at, info) = (offset(text, error), error.info());
     let span = Span { file, start: at as u32, end: at as u32 };
-    if info.contains("recursion limit") {
+    if is_too_deep(error) {
         return too_large("YAML", limits::YAML_DEPTH, "levels", span);
     }
     let line = text[text[..at].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or("");
