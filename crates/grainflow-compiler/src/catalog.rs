@@ -63,6 +63,8 @@ pub struct ColumnInfo {
     pub has_default: bool,
     /// It takes its numbers from a sequence: identity, serial, or SQLite's integer primary key.
     pub numbered: bool,
+    /// What remembers the numbers given, as SQL spells it: the sequence, or `sqlite_sequence`.
+    pub sequence: Option<String>,
     /// It is computed, and cannot be written.
     pub computed: bool,
     /// A collation other than the default one.

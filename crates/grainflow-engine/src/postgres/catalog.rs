@@ -35,7 +35,10 @@ const COLUMNS: &str = "
            (attnotnull OR not_null) AND NOT EXISTS (SELECT FROM pg_constraint
                WHERE conrelid = $1 AND contype = 'n' AND conkey = ARRAY[attnum] AND NOT convalidated) AS not_null,
            atthasdef OR has_default OR attidentity <> '' AS has_default,
-           pg_get_serial_sequence($1::regclass::text, attname) IS NOT NULL AS numbered,
+           coalesce(pg_get_serial_sequence($1::regclass::text, attname), (
+               SELECT refobjid::regclass::text FROM pg_attrdef d JOIN pg_depend ON classid = d.tableoid AND objid = d.oid
+               WHERE adrelid = $1 AND adnum = attnum AND refclassid = 'pg_class'::regclass
+                 AND pg_get_expr(adbin, adrelid) = format('nextval(%L::regclass)', refobjid::regclass))) AS sequence,
            attgenerated <> '' AS computed,
            (SELECT collname::text FROM pg_collation WHERE oid = attcollation AND collname <> 'default') AS collation
     FROM based JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' JOIN pg_attribute USING (attnum)
@@ -121,6 +124,7 @@ fn find(client: &mut Client, name: &TableName) -> Result<Option<Row>, Error> {
 fn column(row: &Row, enforces: bool) -> Result<ColumnInfo, Error> {
     let base = if row.try_get("is_enum")? { "text" } else { row.try_get("base")? };
     let (ty, limit) = nearest_type(base, row.try_get("modifier")?);
+    let sequence: Option<String> = row.try_get("sequence")?;
     Ok(ColumnInfo {
         name: row.try_get("name")?,
         declared: row.try_get("declared")?,
@@ -128,7 +132,8 @@ fn column(row: &Row, enforces: bool) -> Result<ColumnInfo, Error> {
         limit,
         not_null: enforces && row.try_get("not_null")?,
         has_default: row.try_get("has_default")?,
-        numbered: row.try_get("numbered")?,
+        numbered: sequence.is_some(),
+        sequence,
         computed: row.try_get("computed")?,
         collation: row.try_get("collation")?,
     })

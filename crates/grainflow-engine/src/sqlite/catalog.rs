@@ -42,6 +42,7 @@ fn columns(connection: &Connection, table: &str, is_view: bool, row_id: Option<&
     all(connection, sql, [table], |row| {
         let (name, declared): (String, String) = (row.get(0)?, row.get(1)?);
         let numbered = row_id == Some(&name);
+        let remembers = numbered && connection.column_metadata(Some(SCHEMA), table, name.as_str())?.4;
         let collation =
             if is_view { view_collation(connection, table, &name)? } else { collation(connection, table, &name)? };
         Ok(ColumnInfo {
@@ -51,6 +52,7 @@ fn columns(connection: &Connection, table: &str, is_view: bool, row_id: Option<&
             not_null: numbered || row.get(2)?,
             has_default: row.get(3)?,
             numbered,
+            sequence: remembers.then(|| "sqlite_sequence".to_owned()),
             computed: row.get(4)?,
             collation: Some(collation).filter(|collation| !collation.eq_ignore_ascii_case("BINARY")),
             name,

@@ -1,11 +1,31 @@
 //! The statements that write table targets, in every mode.
+//!
+//! Where a constraint can do all the checking, rows go straight into their table. Otherwise they
+//! are gathered in a temporary table, the *batch*, and held against the stored rows. In the SQL,
+//! `run` is a row of the run and `held` is a stored one.
+
+mod batch;
+mod build;
+mod change;
+mod children;
+mod create;
+mod delete;
+mod fit;
+mod history;
+mod ids;
+mod job;
+mod keys;
+mod merge;
+mod table;
 
 use grainflow_types::Failure;
 
+use self::job::Job;
+use self::table::Table;
 use super::expr::Renderer;
 use super::names::Names;
 use crate::graph::TableTarget;
-use crate::script::{Sql, Statement};
+use crate::script::{Dialect, Sql, Statement};
 
 /// Which extra columns a target's rows must have.
 #[derive(Debug, Clone, Copy, Default)]
@@ -31,6 +51,10 @@ pub struct Rows {
 
 pub struct Writer<'a> {
     pub targets: &'a [TableTarget],
+    tables: Vec<Table<'a>>,
+    /// For each written parent, the table in which its children find its rows of this run.
+    parents: Vec<Option<String>>,
+    temporary: Vec<String>,
 }
 
 /// What a writer shares with the rest of the script.
@@ -42,31 +66,44 @@ pub struct Output<'a> {
 
 impl<'a> Writer<'a> {
     /// Checks existing tables against their targets. `distributed` says that the database is Citus.
-    pub fn new(
-        targets: &'a [TableTarget],
-        _dialect: crate::script::Dialect,
-        _distributed: bool,
-    ) -> Result<Self, Failure> {
-        Ok(Writer { targets })
+    pub fn new(targets: &'a [TableTarget], dialect: Dialect, _distributed: bool) -> Result<Self, Failure> {
+        let tables = Table::all(targets, dialect);
+        tables.iter().try_for_each(fit::check)?;
+        Ok(Writer { targets, tables, parents: vec![None; targets.len()], temporary: Vec::new() })
     }
 
-    pub fn needs(&self, _target: usize) -> Needs {
-        todo!()
+    pub fn needs(&self, target: usize) -> Needs {
+        let target = &self.targets[target];
+        Needs { record: target.id.is_some(), parent: target.parent.as_ref().is_some_and(|link| link.generated) }
     }
 
-    /// What comes before any source is read: locks, and checks that need no data.
-    pub fn begin(&mut self, _out: &mut Output) {
-        todo!()
+    /// What comes before any source is read: checks that need no data.
+    pub fn begin(&mut self, out: &mut Output) {
+        for table in &self.tables {
+            out.names.reserve(&table.name.name);
+            table.referenced_by().iter().for_each(|link| out.names.reserve(&link.table.name));
+        }
+        for target in 0..self.tables.len() {
+            self.job(target, out).prepare();
+        }
     }
 
     /// Writes one target, after its parent. Afterwards the table can be read as it now stands.
     /// No write changes what `rows` gives, but it is costly, so it should run once.
-    pub fn write(&mut self, _target: usize, _rows: Rows, _out: &mut Output) {
-        todo!()
+    pub fn write(&mut self, target: usize, rows: Rows, out: &mut Output) {
+        self.parents[target] = self.job(target, out).write(&rows);
     }
 
     /// What comes after the last write.
-    pub fn end(&mut self, _out: &mut Output) {
-        todo!()
+    pub fn end(&mut self, out: &mut Output) {
+        for name in self.temporary.drain(..) {
+            out.statements.push(job::dropping(&name));
+        }
+    }
+
+    fn job<'j, 'o>(&'j mut self, target: usize, out: &'j mut Output<'o>) -> Job<'j, 'o> {
+        let table = &self.tables[target];
+        let parents = table.target.parent.as_ref().and_then(|link| self.parents[link.target].as_deref());
+        Job { table, tables: &self.tables, parents, sql: table.sql, temporary: &mut self.temporary, out }
     }
 }
