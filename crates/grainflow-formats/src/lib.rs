@@ -2,19 +2,24 @@
 
 mod batch;
 mod cobol;
+mod export;
 mod input;
 mod limits;
+mod names;
 mod records;
+mod rows;
+mod scan;
 mod transport;
+mod tree;
 
-use std::path::PathBuf;
-
-use grainflow_types::{ExportSpec, Failure, Format, ReadPlan, Value};
+use grainflow_types::{Failure, Format, Location, ReadPlan};
 
 pub use batch::{Batch, Cell};
 pub use cobol::copybook_layout;
+pub use export::{Export, Written};
 use input::Progress;
 use records::{Records, Shape};
+use tree::Walker;
 
 /// What a reader found, besides the records.
 #[derive(Debug, Default)]
@@ -30,40 +35,22 @@ pub struct ReadSummary {
 pub fn read(plan: &ReadPlan, sink: &mut dyn FnMut(Batch) -> Result<(), Failure>) -> Result<ReadSummary, Failure> {
     let (source, shape, progress) = (&plan.source, Shape::new(plan), Progress::default());
     let mut records = Records::new(&shape, &progress, sink);
+    let mut walker = Walker::new(&shape)?;
+    // The pages of one answer count as one file: a field that a page lacks may be on the next.
+    let paged = matches!(&source.location, Location::Url(remote) if remote.paging.is_some());
     input::each(source, &progress, &mut |input| {
         records.start_file(&input.name)?;
         match source.format {
+            Format::Csv => rows::csv::read(input, &mut records),
+            Format::Fixed => rows::fixed::read(input, &mut records),
+            Format::Excel => rows::excel::read(input, &mut records),
+            Format::Json => tree::json::read(input, &mut walker, &mut records),
+            Format::Jsonl => tree::json::read_lines(input, &mut walker, &mut records),
+            Format::Xml => tree::xml::read(input, &mut walker, &mut records),
             Format::Cobol => cobol::read(source, input, &mut records),
-            _ => todo!(),
-        }
+        }?;
+        if paged { Ok(()) } else { walker.end_file(&mut records) }
     })?;
+    walker.end_file(&mut records)?;
     records.finish()
-}
-
-/// Writes one file target beside its place. Dropping it removes what was written.
-pub struct Export {}
-
-/// A complete file that waits for the commit. Dropping it removes the file.
-pub struct Written {}
-
-impl Export {
-    pub fn create(_spec: &ExportSpec) -> Result<Export, Failure> {
-        todo!()
-    }
-
-    /// Takes the next row of the stream that [`grainflow_types::ExportKind`] describes.
-    pub fn row(&mut self, _node: usize, _values: &[Value]) -> Result<(), Failure> {
-        todo!()
-    }
-
-    pub fn finish(self) -> Result<Written, Failure> {
-        todo!()
-    }
-}
-
-impl Written {
-    /// Moves the file into place. On failure it stays where it lies, and the message says where.
-    pub fn publish(self) -> Result<PathBuf, Failure> {
-        todo!()
-    }
 }

@@ -63,7 +63,7 @@ impl<'a> Window<'a> {
     pub fn more(&mut self) -> Result<(), Failure> {
         let held = self.rest().len();
         if held > limits::RECORD_BYTES {
-            return Err(limits::record_too_large(self.place(0)));
+            return Err(limits::record_too_large().at(self.place(0)));
         }
         self.fill((2 * held + 1).min(limits::RECORD_BYTES + 1))
     }

@@ -278,7 +278,8 @@ impl<'a> Records<'a> {
 
     #[cold]
     fn too_large(&self) -> Failure {
-        limits::record_too_large(self.place())
+        limits::record_too_large()
+            .at(self.place())
             .help("a record that may be rejected is held whole; without a target on `.rejected`, its lines stream")
     }
 

@@ -83,9 +83,11 @@ impl Records<'_> {
     }
 
     #[cold]
+    #[allow(clippy::boxed_local, reason = "the box keeps the result of every good reading small")]
     pub fn refuse_value(&mut self, value: ValueId, text: &str, misread: Box<Misread>) -> Result<(), Failure> {
-        let message = format!("field `{}`: `{}` {}", self.shape.values[value].name, excerpt(text), misread.reason);
-        self.refuse(Failure { help: misread.help, ..Failure::new(Code::BadValue, message) })
+        let Misread { reason, help } = *misread;
+        let message = format!("field `{}`: `{}` {reason}", self.shape.values[value].name, excerpt(text));
+        self.refuse(Failure { help, ..Failure::new(Code::BadValue, message) })
     }
 
     #[cold]
