@@ -2,6 +2,7 @@
 
 use grainflow_compiler::catalog::{TableName, TableState};
 use grainflow_compiler::script::{Action, Execute, Guard, Sql, Statement};
+pub use grainflow_compiler::sql::locks::Locks;
 use grainflow_compiler::{Dialect, Files, Script};
 use grainflow_formats::{Export, Written};
 use grainflow_types::{Code, ExportField, ExportKind, ExportSpec, Failure, Type, Value};
@@ -20,13 +21,6 @@ pub struct Transaction {
     driver: Box<dyn Driver>,
     dialect: Dialect,
     control: Control,
-}
-
-/// The tables that a run will touch. With none to write, it locks nothing and creates no file.
-#[derive(Debug, Clone, Default)]
-pub struct Locks {
-    pub writes: Vec<TableName>,
-    pub reads: Vec<TableName>,
 }
 
 /// Takes the rows of a script's `Select`.

@@ -188,7 +188,7 @@ impl Flow {
     }
 
     /// The tables must be locked before the catalog is read, so they are found from the text alone.
-    fn locks(&self) -> Locks {
+    pub(crate) fn locks(&self) -> Locks {
         let (flow, diagnostics) =
             syntax::parse(&self.path, &self.text, &self.settings, &mut World::default(), &mut Files::default());
         let mut locks = Locks::default();

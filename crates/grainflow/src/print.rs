@@ -44,7 +44,7 @@ impl Flow {
                 true => self.print_data(plan, script.dialect, out).map(|found| warnings.extend(found)),
                 false => writeln!(out, "-- Here `grainflow run` stages the records. `--with-data` includes them."),
             };
-            sql::print(&script, &self.header(&script, options), &mut stage, out).map_err(|error| {
+            sql::print(&script, &self.header(&script, options), &self.locks(), &mut stage, out).map_err(|error| {
                 error
                     .downcast()
                     .unwrap_or_else(|error| Failure::new(Code::Io, format!("cannot write the script: {error}")))

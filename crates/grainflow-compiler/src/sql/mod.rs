@@ -3,6 +3,7 @@
 pub(crate) mod draft;
 pub mod expr;
 pub mod layout;
+pub mod locks;
 pub mod names;
 mod operands;
 pub(crate) mod postgres;

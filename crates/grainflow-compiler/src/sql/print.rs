@@ -5,6 +5,7 @@ use std::io;
 use grainflow_types::{Failure, ReadPlan, Type};
 
 use super::layout::{indent, lay_out};
+use super::locks::Locks;
 use super::raise::template as raise_template;
 use super::session;
 use super::template::{quote, substitute};
@@ -14,6 +15,7 @@ use crate::script::{Action, Dialect, Guard, Script};
 pub fn print(
     script: &Script,
     header: &[String],
+    locks: &Locks,
     stage: &mut dyn FnMut(&ReadPlan, &mut dyn io::Write) -> io::Result<()>,
     out: &mut dyn io::Write,
 ) -> io::Result<()> {
@@ -23,7 +25,16 @@ pub fn print(
         Dialect::Sqlite => writeln!(out, "\n.bail on\n.timeout 600000")?,
         Dialect::Postgres => writeln!(out, "\n\\set ON_ERROR_STOP on")?,
     }
-    session(dialect).iter().try_for_each(|statement| writeln!(out, "{statement};"))?;
+    let takes_turns = dialect == Dialect::Postgres && !locks.writes.is_empty();
+    for statement in session(dialect) {
+        if takes_turns && statement.starts_with("BEGIN") {
+            writeln!(out, "\n-- Wait for other runs on these tables.\n{}\n", locks.for_psql())?;
+        }
+        writeln!(out, "{statement};")?;
+    }
+    if takes_turns {
+        writeln!(out, ":lock_targets;")?;
+    }
     for statement in &script.statements {
         writeln!(out)?;
         comment(&statement.comment, out)?;
@@ -43,7 +54,8 @@ pub fn print(
             Action::Select { query, .. } => writeln!(out, "{};", query.text)?,
         }
     }
-    writeln!(out, "\nCOMMIT;")
+    writeln!(out, "\nCOMMIT;")?;
+    if takes_turns { writeln!(out, "SELECT pg_advisory_unlock_all() AS unlocked \\gset") } else { Ok(()) }
 }
 
 /// Every line end that either shell knows starts another comment.

@@ -1,6 +1,7 @@
 //! What Postgres knows of a table, and how much of that holds for every row that a query reads.
 
 use grainflow_compiler::catalog::{ColumnInfo, ForeignKey, Limit, TableInfo, TableName, TableState, UniqueKey};
+use grainflow_compiler::sql::locks::name_key;
 use grainflow_types::Type;
 use postgres::types::Type as Native;
 use postgres::{Client, Error, Row};
@@ -97,7 +98,7 @@ pub(super) fn lock_names(client: &mut Client, locks: &Locks) -> Result<Vec<Strin
     let mut wanted = Vec::new();
     for (name, shared) in writes.chain(locks.reads.iter().map(|name| (name, true))) {
         let schema = find(client, name)?.map_or(Ok(name.schema.clone()), |found| found.try_get("schema"))?;
-        let key = "SELECT hashtextextended(lower(concat('grainflow ', coalesce($1, current_schema), '.', $2)), 0)";
+        let key = &format!("SELECT {}", name_key("$1", "$2"));
         let key: i64 =
             client.query_typed_one(key, &[(&schema, Native::TEXT), (&name.name, Native::TEXT)])?.try_get(0)?;
         wanted.push((key, shared));

@@ -20,6 +20,7 @@ mod table;
 
 use grainflow_types::Failure;
 
+pub(super) use self::build::spelled;
 use self::job::Job;
 use self::table::Table;
 use super::expr::Renderer;
