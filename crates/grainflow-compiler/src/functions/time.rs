@@ -8,7 +8,7 @@ mod interval;
 use grainflow_types::{Code, Type, Value, nearest};
 
 use super::{
-    CallError, Function, Nulls, PLAIN, Signature, Sql, Typed, coerce, integer_literal, literal, required_text,
+    CallError, Function, Nulls, PLAIN, Signature, Sql, Typed, bounds, coerce, integer_literal, literal, required_text,
     text_literal,
 };
 use crate::graph::Expr;
@@ -221,11 +221,11 @@ pub fn days(draft: &mut Draft, operator: &str) -> String {
         let test = format!("{day} NOT BETWEEN 1721425.5 AND 5373483.5");
         return draft.unless(&test, &outside_calendar(draft), &format!("date({day})"));
     }
-    // A huge constant is kept from the planner, which would fail on it before the test is made.
-    let (wide, narrow) = match draft.args.get(1).and_then(integer_literal) {
-        Some(-4_000_000..=4_000_000) => ("{1}", "{1}"),
-        Some(_) => ("{1}::numeric", "0"),
-        None => ("{1}::numeric", "{1}::integer"),
+    // Postgres adds days in 32 bits. The remainder changes only a count that the test refuses.
+    let (wide, narrow) = match draft.args.get(1) {
+        Some(days) if bounds::units(days) > 4_000_000 => ("{1}::numeric", "({1} % 4000000)::integer"),
+        Some(days) if integer_literal(days).is_some() => ("{1}", "{1}"),
+        _ => ("{1}", "{1}::integer"),
     };
     let test = format!("{{0}} - '0001-01-01'::date {operator} {wide} NOT BETWEEN 0 AND 3652058");
     draft.unless(&test, &outside_calendar(draft), &format!("{{0}} {operator} {narrow}"))

@@ -1,7 +1,7 @@
 //! The SQLite driver.
 
 mod catalog;
-mod functions;
+pub mod functions;
 mod open;
 mod stage;
 

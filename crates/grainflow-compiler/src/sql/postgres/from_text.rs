@@ -17,14 +17,12 @@ const ZONE: &str = "(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)?";
 
 pub fn parse(draft: &mut Draft, ty: Type) -> String {
     // Under "C", only ASCII is space.
-    let is = |shape: &str| format!("{{0}} COLLATE \"C\" ~ '^[[:space:]]*{shape}[[:space:]]*$'");
+    let matches = if ty == Type::Boolean { "~*" } else { "~" };
+    let is = |shape: &str| format!("{{0}} COLLATE \"C\" {matches} '^[[:space:]]*{shape}[[:space:]]*$'");
     let (shape, value) = match ty {
         Type::Text => return "{0}".to_owned(),
         Type::Json => return json(draft),
-        Type::Boolean => {
-            let is_word = is("(true|t|yes|y|on|1|false|f|no|n|off|0)").replace(" ~ ", " ~* ");
-            return format!("CASE WHEN {is_word} THEN {{0}}::boolean END");
-        }
+        Type::Boolean => ("(true|t|yes|y|on|1|false|f|no|n|off|0)".to_owned(), "{0}::boolean".to_owned()),
         Type::Integer => (INTEGER.to_owned(), format!("CASE WHEN {} THEN {{0}}::bigint END", fits("{0}::numeric", ty))),
         Type::Decimal { scale, .. } => (
             NUMBER.to_owned(),
