@@ -3,6 +3,8 @@
 //! What Postgres's own functions do depends on the database's locale, and SQLite's know only ASCII.
 //! So both get their letters from here.
 
+use std::sync::LazyLock;
+
 use grainflow_types::Type;
 
 use super::{Function, PLAIN, Signature, Sql};
@@ -15,7 +17,7 @@ pub static FUNCTIONS: [Function; 2] = [
         name: "upper",
         usage: "upper(s)",
         meaning: "In capitals, letter for letter, in any script: `ß` stays. †",
-        sql: Sql::By(|draft| recased(draft, "upper", upper_letter)),
+        sql: Sql::By(|draft| recased(draft, "upper", &TO_UPPER)),
         ..CASE
     },
     Function { name: "lower", usage: "lower(s)", meaning: "In small letters. †", sql: Sql::By(lowered), ..CASE },
@@ -38,24 +40,29 @@ pub fn lower_letter(letter: char) -> char {
     letter.to_lowercase().next().unwrap_or(letter)
 }
 
-/// Each character that `mapping` changes, with what it becomes.
-pub fn changes(mapping: fn(char) -> char) -> impl Iterator<Item = (char, char)> {
-    ('\0'..='\u{1ffff}').map(move |letter| (letter, mapping(letter))).filter(|(from, to)| from != to)
+/// Each character that has another case, with what it becomes.
+type Changes = LazyLock<Vec<(char, char)>>;
+
+static TO_UPPER: Changes = LazyLock::new(|| changes(upper_letter));
+pub static TO_LOWER: Changes = LazyLock::new(|| changes(lower_letter));
+
+fn changes(mapping: fn(char) -> char) -> Vec<(char, char)> {
+    ('\0'..='\u{1ffff}').map(|letter| (letter, mapping(letter))).filter(|(from, to)| from != to).collect()
 }
 
 /// `{0}` in small letters.
 pub fn lowered(draft: &mut Draft) -> String {
-    recased(draft, "lower", lower_letter)
+    recased(draft, "lower", &TO_LOWER)
 }
 
-fn recased(draft: &mut Draft, case: &'static str, mapping: fn(char) -> char) -> String {
+fn recased(draft: &mut Draft, case: &'static str, changes: &Changes) -> String {
     let name = if case == "upper" { "unicode_upper" } else { "unicode_lower" };
     if draft.is_sqlite() {
         draft.needs_function(name);
         return format!("{name}({{0}})");
     }
     draft.needs_first(&format!("`{case}`, whatever the database's locale"), || {
-        let pairs: Vec<_> = changes(mapping).map(|(from, to)| format!("\"{from}\":\"{to}\"")).collect();
+        let pairs: Vec<_> = changes.iter().map(|(from, to)| format!("\"{from}\":\"{to}\"")).collect();
         let create = |name: &str, body: String| {
             format!(
                 "CREATE OR REPLACE FUNCTION pg_temp.{name}(s text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE \

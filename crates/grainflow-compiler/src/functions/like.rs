@@ -2,7 +2,7 @@
 
 use grainflow_types::{Code, Type, Value};
 
-use super::letters::{changes, lower_letter, lowered};
+use super::letters::{TO_LOWER, lower_letter, lowered};
 use super::{CallError, Function, PLAIN, Role, Signature, Sql, Typed, coerce, literal, required_text, text_literal};
 use crate::graph::Expr;
 use crate::sql::draft::Draft;
@@ -97,7 +97,7 @@ fn like(draft: &mut Draft, any_case: bool) -> String {
 }
 
 fn glob(pieces: &[Piece], any_case: bool) -> String {
-    let capitals: Vec<_> = if any_case { changes(lower_letter).collect() } else { Vec::new() };
+    let capitals = if any_case { TO_LOWER.as_slice() } else { &[] };
     let spell = |piece: &Piece| match *piece {
         Piece::Run => "*".to_owned(),
         Piece::One => "?".to_owned(),

@@ -143,7 +143,10 @@ fn check_extract(function: &'static Function, args: Vec<Expr>) -> Typed {
 pub fn extract(draft: &Draft, unit: &str, moment: &str, ty: Type) -> String {
     let template = match unit {
         "epoch" if ty != Type::Date => draft
-            .pick("unixepoch(substr({0}, 1, 19)) + CAST(substr({0}, 20) AS REAL)", "extract(epoch FROM {0})::float8")
+            .pick(
+                "(unixepoch(substr({0}, 1, 19)) * 1000000 + CAST(round(substr({0}, 20) * 1e6) AS INTEGER)) / 1e6",
+                "extract(epoch FROM {0})::float8",
+            )
             .to_owned(),
         _ if draft.is_sqlite() => sql_of(unit, &FIELDS).to_owned(),
         "second" => "extract(second FROM {0})".to_owned(),
