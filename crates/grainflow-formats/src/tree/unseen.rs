@@ -82,8 +82,12 @@ impl Walker {
                 .at(records.file())
                 .help("say where it lies with `at`, or mark it `optional`");
         let step = &self.paths.steps[lacking].name;
-        if let Some(near) = nearest(step, unclaimed.map(|seen| seen.name.as_str())) {
+        let unclaimed: Vec<_> = unclaimed.map(|seen| seen.name.as_str()).collect();
+        if let Some(near) = nearest(step, unclaimed.iter().copied()) {
             failure = failure.note(format!("the nearest name to `{step}` in the file is `{}`", excerpt(near)));
+        } else if !unclaimed.is_empty() {
+            let shown: Vec<_> = unclaimed.iter().take(12).map(|name| excerpt(name)).collect();
+            failure = failure.note(format!("where `{step}` should be, the file has `{}`", shown.join("`, `")));
         }
         if plan.required.iter().any(|required| required.starts_with(path)) {
             return Err(failure.note("it feeds a target that updates rows, where it would erase what is stored"));

@@ -1,6 +1,8 @@
 //! How a value is read from text. Nothing is guessed at, rounded or cut.
 
 mod number;
+#[cfg(test)]
+mod tests;
 mod time;
 
 use chrono::{NaiveDate, NaiveDateTime};
