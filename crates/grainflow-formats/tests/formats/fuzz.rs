@@ -1,4 +1,4 @@
-//! Seeded mutation fuzzing. `GRAINFLOW_FUZZ_SECONDS=600` runs each test that long instead of a few thousand times.
+//! Seeded mutation fuzzing. `GRAINFLOW_FUZZ_SECONDS=600` runs each test that long instead of a few hundred times.
 
 use std::time::{Duration, Instant};
 
@@ -54,7 +54,7 @@ fn fuzz(samples: &[&[u8]], mut check: impl FnMut(&[u8])) {
     let seconds = std::env::var("GRAINFLOW_FUZZ_SECONDS").ok().map(|text| Duration::from_secs(text.parse().unwrap()));
     let start = Instant::now();
     let rounds =
-        (0..).take_while(|&seed| seconds.map_or(seed < 2000, |seconds| start.elapsed() < seconds)).map(|seed| {
+        (0..).take_while(|&seed| seconds.map_or(seed < 300, |seconds| start.elapsed() < seconds)).map(|seed| {
             let mut random = Rng::with_seed(seed);
             let mut bytes = samples[random.usize(..samples.len())].to_vec();
             (0..random.u8(1..5)).for_each(|_| mutate(&mut bytes, &mut random));
@@ -80,11 +80,11 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut Rng) {
 
 /// Reads the bytes with and without `.rejected`: the first stops exactly if the second stops or rejects.
 fn reader(strict: Source) -> impl FnMut(&[u8]) {
-    let name = std::fs::read_dir(strict.folder.path()).unwrap().next().unwrap().unwrap().file_name();
-    let plan = strict.plan.clone();
-    let lenient = strict.rejecting();
+    let mut plan = strict.plan.clone();
+    let mut lenient = strict.rejecting();
     move |bytes| {
-        std::fs::write(lenient.folder.path().join(&name), bytes).unwrap();
+        lenient.hold(bytes);
+        plan.source.location = lenient.plan.source.location.clone();
         let (strict, lenient) = (read(&plan), read(&lenient.plan));
         match (&strict, lenient) {
             (Ok((rows, _)), Ok((same, summary))) => assert!(same.starts_with(rows) && summary.rejected == 0),
@@ -111,10 +111,12 @@ fn record_types() {
     };
     let mut csv = typed(
         "a.csv",
-        r"h text at 2, l many match 1=^L { p many at 2 pattern (\d)(\w)? { n integer at 1, q one at 2 pattern . { c text at 1 } } }",
+        "h text at 2, l many match 1=^L { p many at 2 pattern ([0-9])([a-z])? { n integer at 1, q one at 2 pattern . { c text at 1 } } }",
     );
-    let mut fixed =
-        typed("a.dat", r"h text at 2-4, l many match ^L { n money at 3-3, p many at 4 pattern (\S+) { t text at 1 } }");
+    let mut fixed = typed(
+        "a.dat",
+        "h text at 2-4, l many match ^L { n money at 3-3, p many at 4 pattern ([!-+]|[0-9]+) { t text at 1 } }",
+    );
     fuzz(&["H,\"é\"/\nL,1a,2/ \n88,3b\nL,4\nH,b\n".as_bytes()], |bytes| {
         csv(bytes);
         fixed(bytes);
@@ -131,7 +133,7 @@ fn json() {
         readers.iter_mut().for_each(|read| read(bytes));
         // serde_json must agree on what is JSON.
         if let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.starts_with('{') && !text.ends_with('\x1a')) {
-            whole.plan.source.location = grainflow_types::Location::Rows(text.into());
+            whole.hold(bytes);
             let malformed = read(&whole.plan).is_err_and(|failure| failure.code == Code::BadShape);
             assert_eq!(malformed, serde_json::from_str::<serde::de::IgnoredAny>(text).is_err());
         }

@@ -127,6 +127,19 @@ impl Source {
         self
     }
 
+    /// Swaps the content. Text stays in memory, which is quicker.
+    pub fn hold(&mut self, bytes: &[u8]) {
+        self.plan.source.location = match str::from_utf8(bytes) {
+            Ok(text) => Location::Rows(text.into()),
+            Err(_) => {
+                let path = self.folder.path().join("held");
+                let _absent = std::fs::remove_file(&path);
+                std::fs::write(path, bytes).unwrap();
+                Location::File { folder: self.folder.path().into(), pattern: "held".into() }
+            }
+        };
+    }
+
     pub fn root(self, root: &str) -> Self {
         self.with(|options| options.root = Some(root.into()))
     }
