@@ -1,6 +1,14 @@
 //! The end-to-end tests: one binary, so that they share one Postgres server.
 
 mod catalog;
+mod commands;
+mod concurrency;
+mod connections;
+mod docs;
 mod expressions;
+mod faults;
+mod fixtures;
+mod flow_tests;
 mod harness;
+mod staging;
 pub mod support;

@@ -11,6 +11,7 @@
 //! ```
 
 mod outcome;
+mod running;
 mod server;
 mod table;
 
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use outcome::Outcome;
+pub use running::{Running, wait_until};
 pub use server::{Lease, Server};
 pub use table::{Cell, Table};
 
@@ -36,6 +38,18 @@ pub fn repository() -> PathBuf {
 pub fn left_out(what: &str) {
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{what}");
     std::io::Write::write_all(&mut std::io::stderr(), format!("LEFT OUT: {what}\n").as_bytes()).unwrap();
+}
+
+/// Whether the stock `sqlite3` is installed. `psql` comes with the server.
+pub fn has_shells() -> bool {
+    static FOUND: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let found = Command::new("sqlite3").arg("-version").output().is_ok();
+        if !found {
+            left_out("sqlite3 is not installed, so printed scripts are not run");
+        }
+        found
+    });
+    *FOUND
 }
 
 pub struct Sandbox {
@@ -104,6 +118,21 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_grainflow"));
         command.args(args).current_dir(self.folder.path()).env_remove("GRAINFLOW_DB").env_remove("CLICOLOR_FORCE");
         command
+    }
+
+    /// The binary, where no file can grow past a size, as on a disk that is nearly full.
+    pub fn command_with_room_for(&self, bytes: u64, args: &[&str]) -> Command {
+        let mut command = with_file_limit(Path::new(env!("CARGO_BIN_EXE_grainflow")), bytes);
+        command.args(args).current_dir(self.folder.path());
+        command
+    }
+
+    /// The names in the folder, in order.
+    pub fn files(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.folder.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
     }
 
     pub fn grainflow(&self, args: &[&str]) -> Outcome {
@@ -175,6 +204,13 @@ impl Sandbox {
         };
         names.into_iter().map(with_rows).collect()
     }
+}
+
+/// With the signal ignored, a write past the limit fails as it does on a full disk.
+fn with_file_limit(program: &Path, bytes: u64) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!(r#"trap '' XFSZ; ulimit -f {}; exec "$0" "$@""#, bytes / 512)]).arg(program);
+    command
 }
 
 fn everything_in(table: &str) -> String {

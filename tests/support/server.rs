@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use postgres::{Client, NoTls};
 
-use super::{Outcome, left_out};
+use super::{Outcome, left_out, with_file_limit};
 
 /// Waits for its input to close, as it does however the tests end; then stops the server and clears up.
 const WATCHDOG: &str = r#"read _; "$0" -D "$1/data" -m immediate stop; rm -rf "$1""#;
@@ -24,6 +24,8 @@ pub struct Server {
     /// Postgres refuses to run as root.
     owner: Option<(u32, u32)>,
     watchdog: Child,
+    /// No file of the server can grow past this size, from its next start.
+    pub file_limit: Option<u64>,
 }
 
 /// An empty database, kept from other tests for as long as this lives.
@@ -42,12 +44,15 @@ impl Server {
         let folder = tempfile::Builder::new().prefix("grainflow-postgres").tempdir().unwrap().keep();
         let owner = (folder.metadata().unwrap().uid() == 0).then(|| (postgres_id("-u"), postgres_id("-g")));
         chown(&folder, owner.map(|ids| ids.0), owner.map(|ids| ids.1)).unwrap();
-        let mut watchdog = as_owner(Path::new("sh"), owner, &folder);
+        let mut watchdog = as_owner(Command::new("sh"), owner, &folder);
         watchdog.args(["-c", WATCHDOG]).arg(programs.join("pg_ctl")).arg(&folder).process_group(0);
         let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let server = Server { programs, folder, port, owner, watchdog };
-        server.call("initdb", &["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]);
+        let server = Server { programs, folder, port, owner, watchdog, file_limit: None };
+        server.call(
+            "initdb",
+            &["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync", "--wal-segsize=1"],
+        );
         Some(server)
     }
 
@@ -76,7 +81,9 @@ impl Server {
     }
 
     fn call(&self, program: &str, args: &[&str]) {
-        let mut command = as_owner(&self.programs.join(program), self.owner, &self.folder);
+        let path = self.programs.join(program);
+        let command = self.file_limit.map_or_else(|| Command::new(&path), |bytes| with_file_limit(&path, bytes));
+        let mut command = as_owner(command, self.owner, &self.folder);
         let outcome = Outcome::of(command.arg("-D").arg(self.folder.join("data")).args(args), b"");
         let log = fs::read_to_string(self.folder.join("log")).unwrap_or_default();
         assert_eq!(outcome.status, Some(0), "{program}: {}{log}", outcome.stderr);
@@ -152,8 +159,7 @@ fn postgres_id(flag: &str) -> u32 {
     Outcome::of(Command::new("id").args([flag, "postgres"]), b"").succeeds().stdout.trim().parse().unwrap()
 }
 
-fn as_owner(program: &Path, owner: Option<(u32, u32)>, folder: &Path) -> Command {
-    let mut command = Command::new(program);
+fn as_owner(mut command: Command, owner: Option<(u32, u32)>, folder: &Path) -> Command {
     if let Some((user, group)) = owner {
         command.uid(user).gid(group);
     }

@@ -3,6 +3,7 @@
 use grainflow_compiler::catalog::{TableName, TableState};
 use grainflow_compiler::script::{Action, Execute, Guard, Sql, Statement};
 pub use grainflow_compiler::sql::locks::Locks;
+use grainflow_compiler::sql::template::identifier;
 use grainflow_compiler::{Dialect, Files, Script};
 use grainflow_formats::{Export, Written};
 use grainflow_types::{Code, ExportField, ExportKind, ExportSpec, Failure, Type, Value};
@@ -59,9 +60,14 @@ impl Transaction {
         Ok(self.driver.is_distributed()?)
     }
 
-    /// Runs one statement that is no part of a script.
-    pub fn execute(&mut self, sql: &str) -> Result<u64, Failure> {
-        Ok(self.driver.execute(sql)?)
+    /// Streams all the rows of a table that grainflow made, and gives its columns.
+    pub fn read_table(&mut self, name: &TableName, rows: &mut RowSink) -> Result<Vec<(String, Type)>, Failure> {
+        let state = self.table(name)?;
+        let columns = state.info().into_iter().flat_map(|table| &table.columns);
+        let columns: Vec<_> = columns.map(|column| (column.name.clone(), column.ty.unwrap_or(Type::Text))).collect();
+        let name: Vec<_> = name.schema.iter().chain([&name.name]).map(|part| identifier(part)).collect();
+        self.select(&format!("SELECT * FROM {}", name.join(".")), &columns, true, rows)?;
+        Ok(columns)
     }
 
     /// Runs a script's statements. `files` holds the texts that their spans point into.
@@ -123,10 +129,7 @@ impl Transaction {
                 summary.files.push(FileSummary { name: spec.name.clone(), path: spec.path.clone(), records });
                 finished.files.push(written);
             }
-            Action::Select { columns, query } => self.driver.query(&query.text, &mut |row| {
-                let values = row.iter().zip(columns).map(|(raw, (_, ty))| raw.value(*ty, false));
-                rows(&values.collect::<Result<Vec<_>, _>>()?)
-            })?,
+            Action::Select { columns, query } => self.select(&query.text, columns, false, rows)?,
         }
         Ok(())
     }
@@ -152,6 +155,13 @@ impl Transaction {
             }
         }
         Err(fault)
+    }
+
+    fn select(&mut self, sql: &str, columns: &[(String, Type)], stored: bool, rows: &mut RowSink) -> Result<(), Fault> {
+        self.driver.query(sql, &mut |row| {
+            let values = row.iter().zip(columns).map(|(raw, (_, ty))| raw.value(*ty, stored));
+            rows(&values.collect::<Result<Vec<_>, _>>()?)
+        })
     }
 
     fn ask(&mut self, guard: &Guard) -> Result<Option<Failure>, Fault> {

@@ -183,17 +183,24 @@ impl Flow {
         })
     }
 
+    pub(crate) fn parse(&self, settings: &Settings) -> (syntax::Flow, Vec<Diagnostic>) {
+        syntax::parse(&self.path, &self.text, settings, &mut World::default(), &mut Files::default())
+    }
+
     fn address(&self) -> Address {
         self.database.clone().unwrap_or_else(|| Address::sqlite(format!("{}.db", self.name())))
     }
 
     /// The tables must be locked before the catalog is read, so they are found from the text alone.
     pub(crate) fn locks(&self) -> Locks {
-        let (flow, diagnostics) =
-            syntax::parse(&self.path, &self.text, &self.settings, &mut World::default(), &mut Files::default());
+        let (flow, diagnostics) = self.parse(&self.settings);
         let mut locks = Locks::default();
         if diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error) {
-            note_reads(&flow, &mut locks);
+            for source in sources(&flow) {
+                if let Origin::Table { name, .. } = &source.origin {
+                    locks.reads.push(name.value.clone());
+                }
+            }
             for target in flow.targets {
                 if let Destination::Table(name) = target.destination.value {
                     locks.writes.push(name);
@@ -208,15 +215,14 @@ pub(crate) fn refuse_if_faulty(checked: &Checked) -> Result<(), Error> {
     if checked.is_refused() { Err(Error::Refused(Diagnostics::of(checked))) } else { Ok(()) }
 }
 
-fn note_reads(flow: &syntax::Flow, locks: &mut Locks) {
-    for source in &flow.sources {
-        if let Origin::Table { name, .. } = &source.origin {
-            locks.reads.push(name.value.clone());
-        }
-    }
+/// A flow's sources, with those of its subflows that nothing stands in for.
+pub(crate) fn sources(flow: &syntax::Flow) -> Vec<&syntax::Source> {
+    let mut all: Vec<_> = flow.sources.iter().collect();
     for step in &flow.steps {
-        if let Operation::Subflow { flow, .. } = &step.operation {
-            note_reads(flow, locks);
+        if let Operation::Subflow { flow, with } = &step.operation {
+            let is_read = |source: &&syntax::Source| !with.iter().any(|(name, _)| name.means(&source.name.text));
+            all.extend(sources(flow).into_iter().filter(is_read));
         }
     }
+    all
 }

@@ -27,14 +27,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ask;
 mod error;
 mod flow;
 mod print;
+mod profile;
+mod testing;
 mod world;
 
+pub use ask::Preview;
 pub use error::{Diagnostics, Error};
 pub use flow::Flow;
 pub use grainflow_compiler::{Diagnostic, Dialect, Severity};
 pub use grainflow_engine::{Address, Cancel, FileSummary, Progress, SourceSummary, Summary, TableSummary};
 pub use grainflow_types::{Code, Decimal, Failure, Type, Value};
 pub use print::{Printed, SqlOptions};
+pub use profile::{FieldProfile, Profile};
+pub use testing::{TestResult, Verdict};

@@ -91,7 +91,10 @@ impl Parser<'_> {
     }
 
     fn replacement(&self, source: &Name, replaced: &[Name]) -> Replacement {
-        if replaced.iter().any(|name| name.means(&source.text)) {
+        let trial = self.settings.trial.as_ref().filter(|_| self.open.len() == 1);
+        if replaced.iter().any(|name| name.means(&source.text))
+            || trial.is_some_and(|it| it.rows_of(&source.text).is_some())
+        {
             return Replacement::Set;
         }
         let given = self.settings.sources.iter().rev().find(|(name, _)| same_letters(name, &source.text));

@@ -14,6 +14,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod trial;
 mod types;
 mod yaml;
 
@@ -21,6 +22,7 @@ use std::path::Path as FilePath;
 
 pub use expr::*;
 pub use flow::*;
+pub use trial::{ExpectedRow, Test, Trial, parse_tests};
 
 use crate::catalog::Catalog;
 use crate::diagnostic::{Diagnostic, Files, Span};
@@ -34,6 +36,8 @@ pub struct Settings {
     pub sources: Vec<(String, String)>,
     /// No data will be read, so parameters and environment variables may lack their values.
     pub check_only: bool,
+    /// The flow is run by one of its tests.
+    pub trial: Option<Trial>,
 }
 
 /// Parses as much of a flow as it can, with its layout files, copybooks and subflows.
@@ -45,7 +49,10 @@ pub fn parse(
     files: &mut Files,
 ) -> (Flow, Vec<Diagnostic>) {
     let mut parser = parser::Parser::new(settings, catalog, files);
-    let flow = parser.main_flow(path, text);
+    let mut flow = parser.main_flow(path, text);
+    if let Some(trial) = &settings.trial {
+        parser.try_out(trial, &mut flow);
+    }
     (flow, parser.finish())
 }
 

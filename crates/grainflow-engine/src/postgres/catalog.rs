@@ -19,7 +19,9 @@ const FIND: &str = "
            OR (c.relkind <> 'v' AND c.relkind <> 'm' AND c.relhasrules) AS has_triggers
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(c.relname) = lower($2::name)
-      AND coalesce(lower(n.nspname) = lower($1::name), pg_table_is_visible(c.oid))
+      AND CASE WHEN $1::name IS NULL THEN pg_table_is_visible(c.oid)
+               WHEN $1::name = 'pg_temp' THEN n.oid = pg_my_temp_schema()
+               ELSE lower(n.nspname) = lower($1::name) END
     ORDER BY n.nspname = $1::name DESC, c.relname = $2::name DESC, c.relname DESC, n.nspname DESC
     LIMIT 1";
 

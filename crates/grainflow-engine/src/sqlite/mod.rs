@@ -120,7 +120,7 @@ fn kind(error: ffi::Error, message: &str) -> Kind {
         (_, ffi::SQLITE_CONSTRAINT_TRIGGER) => Kind::Trigger,
         (ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch, _) => Kind::Value(Code::BadValue),
         (ErrorCode::TooBig, _) => Kind::TooLarge,
-        (ErrorCode::DiskFull, _) => Kind::Full,
+        (ErrorCode::DiskFull, _) | (_, ffi::SQLITE_IOERR_WRITE) => Kind::Full,
         (ErrorCode::DatabaseBusy, _) => Kind::Contention,
         _ if message == "integer overflow" => Kind::Value(Code::Overflow),
         _ if message == "malformed JSON" => Kind::Value(Code::BadValue),

@@ -2,10 +2,14 @@
 
 mod check;
 mod console;
+mod grid;
 mod options;
+mod preview;
+mod profile;
 mod progress;
 mod run;
 mod sql;
+mod test;
 
 use std::process::ExitCode;
 
@@ -44,6 +48,12 @@ enum Command {
     Run(run::Run),
     Check(check::Check),
     Sql(sql::Sql),
+    Preview(preview::Show),
+    Profile(profile::Describe),
+    Test(test::Test),
+    /// Print the JSON Schema of a flow, for editors
+    #[command(after_help = "Example:\n  grainflow schema > flow.schema.json")]
+    Schema,
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  grainflow completions bash > ~/.local/share/bash-completion/completions/grainflow"
@@ -62,6 +72,10 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.perform(),
         Command::Check(command) => command.perform(),
         Command::Sql(command) => command.perform(),
+        Command::Preview(command) => command.perform(),
+        Command::Profile(command) => command.perform(),
+        Command::Test(command) => command.perform(),
+        Command::Schema => console::print(format!("{:#}", grainflow_compiler::syntax::schema())).map(|()| 0),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "grainflow", &mut script);

@@ -4,7 +4,7 @@ use crate::syntax::parser::{Parser, syntax};
 use crate::syntax::yaml::{Kind, Node};
 
 impl Parser<'_> {
-    pub(super) fn rows(&mut self, node: &Node) -> String {
+    pub fn rows(&mut self, node: &Node) -> String {
         if node.scalar().is_some() {
             self.report(
                 syntax("`rows` takes a list of records")
@@ -27,7 +27,7 @@ impl Parser<'_> {
         json.push(']');
     }
 
-    fn json(&mut self, node: &Node, json: &mut String) {
+    pub fn json(&mut self, node: &Node, json: &mut String) {
         match &node.kind {
             _ if node.is_null() => json.push_str("null"),
             Kind::Scalar(text, _) => match node.plain() {

@@ -1,0 +1,66 @@
+//! Questions about the rows at a node. They write nothing.
+
+use grainflow_compiler::script::Action;
+use grainflow_compiler::{Question, Script};
+use grainflow_engine::Locks;
+use grainflow_types::{Failure, Type, Value};
+
+use crate::error::{Diagnostics, Error};
+use crate::flow::{Compiled, Flow};
+
+/// The rows at a node, ready to be read.
+pub struct Preview<'a> {
+    flow: &'a Flow,
+    compiled: Compiled,
+    script: Script,
+}
+
+impl Flow {
+    /// The rows at a source, a step, a collection or `targets.NAME`, in their order.
+    pub fn preview(&self, node: &str, limit: Option<u64>) -> Result<Preview<'_>, Error> {
+        self.ask(node, &Question::Rows { limit })
+    }
+
+    pub(crate) fn ask(&self, node: &str, question: &Question) -> Result<Preview<'_>, Error> {
+        let mut compiled = self.minding_cancel(|| self.compile(&Locks::default()))?;
+        let script = compiled.script_for(node, question)?;
+        Ok(Preview { flow: self, compiled, script })
+    }
+}
+
+impl Compiled {
+    pub(crate) fn script_for(&mut self, node: &str, question: &Question) -> Result<Script, Error> {
+        let answer = self.checked.ask(node, question, self.lowering);
+        answer.map_err(|error| Error::Refused(Diagnostics { list: vec![*error], files: self.checked.files.clone() }))
+    }
+}
+
+impl Preview<'_> {
+    pub fn columns(&self) -> &[(String, Type)] {
+        columns_of(&self.script)
+    }
+
+    /// Streams the rows, and gives the readers' warnings.
+    pub fn for_each(mut self, mut each: impl FnMut(&[Value]) -> Result<(), Failure>) -> Result<Vec<Failure>, Error> {
+        let Compiled { checked, transaction, .. } = &mut self.compiled;
+        self.flow.minding_cancel(|| Ok(transaction.run(&self.script, &checked.files, &mut each)?.summary.warnings))
+    }
+
+    /// Collects the rows.
+    pub fn rows(self) -> Result<Vec<Vec<Value>>, Error> {
+        let mut rows = Vec::new();
+        self.for_each(|row| {
+            rows.push(row.to_vec());
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+}
+
+pub(crate) fn columns_of(script: &Script) -> &[(String, Type)] {
+    let columns = script.statements.iter().rev().find_map(|statement| match &statement.action {
+        Action::Select { columns, .. } => Some(&columns[..]),
+        _ => None,
+    });
+    columns.unwrap_or_default()
+}
