@@ -1,6 +1,7 @@
 //! The end-to-end tests: one binary, so that they share one Postgres server.
 
 mod catalog;
+mod cobol;
 mod commands;
 mod concurrency;
 mod connections;
@@ -10,5 +11,8 @@ mod faults;
 mod fixtures;
 mod flow_tests;
 mod harness;
+mod init;
+#[cfg(all(feature = "http", feature = "ftp", feature = "imap"))]
+mod remote;
 mod staging;
 pub mod support;

@@ -1,6 +1,6 @@
 //! One transaction, and the statements of a script in it.
 
-use grainflow_compiler::catalog::{TableName, TableState};
+use grainflow_compiler::catalog::{ForeignKey, TableName, TableState};
 use grainflow_compiler::script::{Action, Execute, Guard, Sql, Statement};
 pub use grainflow_compiler::sql::locks::Locks;
 use grainflow_compiler::sql::template::identifier;
@@ -65,9 +65,17 @@ impl Transaction {
         let state = self.table(name)?;
         let columns = state.info().into_iter().flat_map(|table| &table.columns);
         let columns: Vec<_> = columns.map(|column| (column.name.clone(), column.ty.unwrap_or(Type::Text))).collect();
-        let name: Vec<_> = name.schema.iter().chain([&name.name]).map(|part| identifier(part)).collect();
-        self.select(&format!("SELECT * FROM {}", name.join(".")), &columns, true, rows)?;
+        self.select(&format!("SELECT * FROM {}", qualified(name)), &columns, true, rows)?;
         Ok(columns)
+    }
+
+    /// Whether some row has no parent: its key is NULL, or SQLite was not asked to enforce it.
+    pub fn has_orphans(&mut self, key: &ForeignKey) -> Result<bool, Failure> {
+        let pairs = key.columns.iter().zip(&key.parent_columns);
+        let on: Vec<_> = pairs.map(|(own, other)| format!("c.{} = p.{}", identifier(own), identifier(other))).collect();
+        let parent = format!("SELECT 1 FROM {} AS p WHERE {}", qualified(&key.parent), on.join(" AND "));
+        let orphan = format!("SELECT 1 FROM {} AS c WHERE NOT EXISTS ({parent}) LIMIT 1", qualified(&key.table));
+        Ok(self.driver.execute(&orphan)? > 0)
     }
 
     /// Runs a script's statements. `files` holds the texts that their spans point into.
@@ -236,4 +244,8 @@ fn collect_types(fields: &[ExportField], node: usize, types: &mut Vec<Vec<Type>>
             }
         }
     }
+}
+
+fn qualified(name: &TableName) -> String {
+    name.schema.iter().chain([&name.name]).map(|part| identifier(part)).collect::<Vec<_>>().join(".")
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod cobol;
 mod export;
+mod infer;
 mod input;
 mod limits;
 mod names;
@@ -17,7 +18,8 @@ use grainflow_types::{Failure, Format, Location, ReadPlan};
 pub use batch::{Batch, Cell};
 pub use cobol::copybook_layout;
 pub use export::{Export, Written};
-use input::Progress;
+pub use infer::{Found, FoundKind, Inferred, infer};
+use input::{Input, Progress};
 use records::{Records, Shape};
 use tree::Walker;
 
@@ -39,18 +41,23 @@ pub fn read(plan: &ReadPlan, sink: &mut dyn FnMut(Batch) -> Result<(), Failure>)
     // The pages of one answer count as one file: a field that a page lacks may be on the next.
     let paged = matches!(&source.location, Location::Url(remote) if remote.paging.is_some());
     input::each(source, &progress, &mut |input| {
-        records.start_file(&input.name)?;
-        match source.format {
-            Format::Csv => rows::csv::read(input, &mut records),
-            Format::Fixed => rows::fixed::read(input, &mut records),
-            Format::Excel => rows::excel::read(input, &mut records),
-            Format::Json => tree::json::read(input, &mut walker, &mut records),
-            Format::Jsonl => tree::json::read_lines(input, &mut walker, &mut records),
-            Format::Xml => tree::xml::read(input, &mut walker, &mut records),
-            Format::Cobol => cobol::read(source, input, &mut records),
-        }?;
+        read_input(input, &mut walker, &mut records)?;
         if paged { Ok(()) } else { walker.end_file(&mut records) }
     })?;
     walker.end_file(&mut records)?;
     records.finish()
+}
+
+fn read_input(input: Input<'_>, walker: &mut Walker, records: &mut Records<'_>) -> Result<(), Failure> {
+    let source = &records.shape.plan.source;
+    records.start_file(&input.name)?;
+    match source.format {
+        Format::Csv => rows::csv::read(input, records),
+        Format::Fixed => rows::fixed::read(input, records),
+        Format::Excel => rows::excel::read(input, records),
+        Format::Json => tree::json::read(input, walker, records),
+        Format::Jsonl => tree::json::read_lines(input, walker, records),
+        Format::Xml => tree::xml::read(input, walker, records),
+        Format::Cobol => cobol::read(source, input, records),
+    }
 }

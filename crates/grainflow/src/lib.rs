@@ -30,6 +30,7 @@
 mod ask;
 mod error;
 mod flow;
+mod init;
 mod print;
 mod profile;
 mod testing;
@@ -40,7 +41,8 @@ pub use error::{Diagnostics, Error};
 pub use flow::Flow;
 pub use grainflow_compiler::{Diagnostic, Dialect, Severity};
 pub use grainflow_engine::{Address, Cancel, FileSummary, Progress, SourceSummary, Summary, TableSummary};
-pub use grainflow_types::{Code, Decimal, Failure, Type, Value};
+pub use grainflow_types::{Code, Decimal, Failure, Format, Type, Value};
+pub use init::Init;
 pub use print::{Printed, SqlOptions};
 pub use profile::{FieldProfile, Profile};
 pub use testing::{TestResult, Verdict};

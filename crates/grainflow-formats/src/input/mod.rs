@@ -41,7 +41,7 @@ pub fn each(source: &SourceSpec, progress: &Progress, visit: Visit<'_>) -> Resul
         Location::Rows(text) => {
             visit(Input { name: format!("the rows of {}", source.name), bytes: Box::new(text.as_bytes()) })
         }
-        Location::Url(remote) => transport::fetch(remote, visit),
+        Location::Url(remote) => transport::fetch(source, remote, visit),
     }
 }
 
@@ -61,7 +61,7 @@ impl Input<'_> {
     }
 
     /// A pipe or a URL has no extension, so the content decides. Only COBOL data can begin like gzip by chance.
-    fn unpacked(mut self, format: Format) -> Result<Self, Failure> {
+    pub fn unpacked(mut self, format: Format) -> Result<Self, Failure> {
         let may_be_packed = format != Format::Cobol || self.name.to_ascii_lowercase().ends_with(".gz");
         if may_be_packed && self.peek(2)? == [0x1f, 0x8b] {
             self.bytes = Box::new(MultiGzDecoder::new(self.bytes));

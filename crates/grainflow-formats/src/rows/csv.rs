@@ -158,7 +158,7 @@ impl LineReader for CsvReader {
 }
 
 #[cold]
-fn flaw_failure(flaw: Flaw) -> Failure {
+pub fn flaw_failure(flaw: Flaw) -> Failure {
     let message = match flaw {
         Flaw::TooManyCells => return limits::record_too_large(),
         Flaw::OpenQuote => "a quote in this row is never closed",

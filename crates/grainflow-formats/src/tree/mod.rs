@@ -8,7 +8,7 @@ pub mod json;
 mod json_parser;
 mod paths;
 mod root;
-mod tape;
+pub mod tape;
 mod unseen;
 mod walk;
 pub mod xml;

@@ -12,7 +12,11 @@ pub struct Root {
     reached: usize,
     /// Some names that stand where the next step should.
     seen: Vec<String>,
+    pub watcher: Option<NameWatcher>,
 }
+
+/// Takes each name with its parent's level, and gives it a level of its own. Then no item is a record.
+pub type NameWatcher = Box<dyn FnMut(usize, &str) -> Option<usize>>;
 
 /// Whether an earlier item of the same parent had the step's name: exactly, or in this other spelling.
 #[derive(Default)]
@@ -23,11 +27,16 @@ pub struct Siblings {
 
 impl Root {
     pub fn new(path: Option<&str>) -> Self {
-        Root { steps: steps_of(path.unwrap_or(".")).map(String::from).collect(), reached: 0, seen: Vec::new() }
+        Root {
+            steps: steps_of(path.unwrap_or(".")).map(String::from).collect(),
+            reached: 0,
+            seen: Vec::new(),
+            watcher: None,
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.steps.len()
+        if self.watcher.is_some() { usize::MAX } else { self.steps.len() }
     }
 
     /// The level of the item `name`, whose parent is at `level`. None is off the path.
@@ -37,6 +46,9 @@ impl Root {
         name: &str,
         siblings: &mut Siblings,
     ) -> Result<Option<usize>, Failure> {
+        if let Some(watch) = &mut self.watcher {
+            return Ok(level.and_then(|level| watch(level, name)));
+        }
         let Some((level, step)) = level.and_then(|level| Some((level, self.steps.get(level)?))) else {
             return Ok(None);
         };

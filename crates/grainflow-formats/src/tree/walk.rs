@@ -3,7 +3,7 @@
 use grainflow_types::{Code, Failure, Format, Misread, Reading, Type};
 
 use super::paths::{DOCUMENT, Paths, StepId, any_at, without_prefixes};
-use super::root::Root;
+use super::root::{NameWatcher, Root};
 use super::tape::{Item, Kind, Tree};
 use crate::records::{NodeId, Records, Shape, TOP, ValueId, excerpt};
 
@@ -14,7 +14,11 @@ pub struct Walker {
     pub(super) paths: Paths,
     /// Counts the objects walked.
     objects: u64,
+    watcher: Option<RecordWatcher>,
 }
+
+/// Takes each top record, as an index into its tape, in place of the layout.
+pub type RecordWatcher = Box<dyn FnMut(&Tree<'_>, usize, &Records<'_>) -> Outcome>;
 
 /// How a path came to an item.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,22 +35,37 @@ impl Walker {
         let source = &shape.plan.source;
         let spell: fn(&str) -> String = if source.format == Format::Xml { without_prefixes } else { str::to_owned };
         let root = Root::new(source.options.root.as_deref().map(spell).as_deref());
-        Ok(Walker { root, paths: Paths::new(shape, spell)?, objects: 0 })
+        Ok(Walker { root, paths: Paths::new(shape, spell)?, objects: 0, watcher: None })
+    }
+
+    pub fn watch_records(&mut self, watcher: RecordWatcher) {
+        self.watcher = Some(watcher);
+    }
+
+    pub fn watch_names(&mut self, watcher: NameWatcher) {
+        self.root.watcher = Some(watcher);
     }
 
     pub(super) fn takes_arrays(&self) -> bool {
-        self.paths.top_takes_arrays()
+        self.watcher.is_some() || self.paths.top_takes_arrays()
     }
 
     /// Reads a tape that holds one top record.
     pub(super) fn record(&mut self, tree: &Tree<'_>, records: &mut Records<'_>) -> Outcome {
         self.root.found();
-        self.node(TOP, tree, 0, Way::InArray, records)
+        match &mut self.watcher {
+            Some(watch) => watch(tree, 0, records),
+            None => self.node(TOP, tree, 0, Way::InArray, records),
+        }
     }
 
     /// Reads a tape that holds a whole document, with its records at `root`.
     pub(super) fn document(&mut self, tree: &Tree<'_>, records: &mut Records<'_>) -> Outcome {
-        self.visit(DOCUMENT, tree, 0, Way::Direct, records)
+        match (&mut self.watcher, tree.item(0).kind) {
+            (Some(watch), Kind::Array) => tree.children(0).try_for_each(|index| watch(tree, index, records)),
+            (Some(watch), _) => watch(tree, 0, records),
+            (None, _) => self.visit(DOCUMENT, tree, 0, Way::Direct, records),
+        }
     }
 
     /// Reads all that lies at a step or below it.

@@ -3,6 +3,7 @@
 mod check;
 mod console;
 mod grid;
+mod init;
 mod options;
 mod preview;
 mod profile;
@@ -45,6 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Run(run::Run),
     Check(check::Check),
     Sql(sql::Sql),
@@ -69,6 +71,7 @@ pub fn main() -> ExitCode {
         Err(error) => return console::usage(&error).into(),
     };
     let outcome = match cli.command {
+        Command::Init(command) => command.perform(),
         Command::Run(command) => command.perform(),
         Command::Check(command) => command.perform(),
         Command::Sql(command) => command.perform(),

@@ -44,3 +44,16 @@ pub fn read(input: Input<'_>, records: &mut Records<'_>) -> Result<(), Failure> 
         }
     }
 }
+
+/// Takes a sheet's name, a row's number, and its cells as text.
+type TakeRow<'a> = &'a mut dyn FnMut(&str, u64, Vec<String>) -> Result<(), Failure>;
+
+/// Goes through every sheet that is shown, and says how many there are.
+pub fn each_row(input: Input<'_>, take: TakeRow<'_>) -> Result<usize, Failure> {
+    let (mut workbook, area) = (Workbook::open(input)?, Area::new(None, 0)?);
+    let sheets: Vec<_> = workbook.shown().map(|sheet| sheet.name.clone()).collect();
+    for sheet in &sheets {
+        workbook.rows(sheet, &area, &mut |row| take(sheet, row.number, row.texts()))?;
+    }
+    Ok(sheets.len())
+}

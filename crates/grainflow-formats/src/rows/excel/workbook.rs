@@ -57,9 +57,7 @@ impl Workbook {
     pub fn choose(&self, wanted: Option<&str>) -> Result<String, Failure> {
         let all = self.sheets.sheets_metadata();
         let found = match wanted {
-            None => {
-                all.iter().find(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet)
-            }
+            None => self.shown().next(),
             Some(wanted) => (all.iter().find(|sheet| sheet.name == wanted))
                 .or_else(|| all.iter().find(|sheet| alike(&sheet.name, wanted)))
                 .or_else(|| all.get(wanted.parse::<usize>().ok()?.checked_sub(1)?)),
@@ -70,6 +68,11 @@ impl Workbook {
                 .at(&self.name)
                 .help(format!("set `sheet` to one of {}", self.names()))
         })
+    }
+
+    pub fn shown(&self) -> impl Iterator<Item = &calamine::Sheet> {
+        let all = self.sheets.sheets_metadata().iter();
+        all.filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet)
     }
 
     pub fn describe(&self, sheet: &str) -> String {
