@@ -14,5 +14,6 @@ mod harness;
 mod init;
 #[cfg(all(feature = "http", feature = "ftp", feature = "imap"))]
 mod remote;
+mod loading;
 mod staging;
 pub mod support;

@@ -47,6 +47,10 @@ pub struct TableInfo {
     /// The foreign keys that point at this table.
     pub referenced_by: Vec<ForeignKey>,
     pub has_triggers: bool,
+    /// The first column of each index that covers every row.
+    pub indexed: Vec<String>,
+    /// On Citus, the column by which it is spread over the workers.
+    pub distributed_by: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,6 +69,8 @@ pub struct ColumnInfo {
     pub numbered: bool,
     /// What remembers the numbers given, as SQL spells it: the sequence, or `sqlite_sequence`.
     pub sequence: Option<String>,
+    /// GENERATED ALWAYS AS IDENTITY: an insert can give it a value, and an update cannot.
+    pub fixed: bool,
     /// It is computed, and cannot be written.
     pub computed: bool,
     /// A collation other than the default one.

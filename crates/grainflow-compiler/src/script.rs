@@ -77,6 +77,8 @@ pub struct Execute {
     pub counts: Option<(String, Effect)>,
     /// A constraint stands in for these guards: they are asked only if it is broken, to say why.
     pub on_violation: Vec<Guard>,
+    /// It only inserts, into a table without triggers, rows whose foreign keys are known to hold.
+    pub links_hold: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -17,6 +17,11 @@ pub(crate) trait Driver {
     /// Runs one statement, and gives the number of rows that it changed or returned.
     fn execute(&mut self, sql: &str) -> Result<u64, Fault>;
 
+    /// Inserts rows whose foreign keys are known to hold, so that an engine that can may skip looking them up.
+    fn insert_linked(&mut self, sql: &str) -> Result<u64, Fault> {
+        self.execute(sql)
+    }
+
     /// Streams a query's rows.
     fn query(&mut self, sql: &str, each: &mut dyn FnMut(&[Raw]) -> Result<(), Failure>) -> Result<(), Fault>;
 

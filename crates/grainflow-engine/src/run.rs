@@ -144,11 +144,12 @@ impl Transaction {
 
     /// Runs a statement. If it breaks a constraint that stands in for guards, they say why.
     fn change(&mut self, execute: &Execute, files: &Files) -> Result<u64, Fault> {
+        let perform = if execute.links_hold { Driver::insert_linked } else { Driver::execute };
         if execute.on_violation.is_empty() {
-            return self.driver.execute(&execute.sql.text);
+            return perform(&mut *self.driver, &execute.sql.text);
         }
         self.driver.execute("SAVEPOINT grainflow")?;
-        let fault = match self.driver.execute(&execute.sql.text) {
+        let fault = match perform(&mut *self.driver, &execute.sql.text) {
             Ok(changed) => return self.driver.execute("RELEASE grainflow").map(|_| changed),
             Err(fault) => fault,
         };

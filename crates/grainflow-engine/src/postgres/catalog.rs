@@ -16,7 +16,10 @@ const FIND: &str = "
            c.relkind = 'p' OR (c.relkind <> 'f' AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)) AS enforces,
            EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgenabled <> 'D'
                    AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid))))
-           OR (c.relkind <> 'v' AND c.relkind <> 'm' AND c.relhasrules) AS has_triggers
+           OR (c.relkind <> 'v' AND c.relkind <> 'm' AND c.relhasrules) AS has_triggers,
+           ARRAY(SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+                 WHERE indrelid = c.oid AND indisvalid AND indpred IS NULL) AS indexed,
+           to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL AS has_citus
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(c.relname) = lower($2::name)
       AND CASE WHEN $1::name IS NULL THEN pg_table_is_visible(c.oid)
@@ -42,7 +45,7 @@ const COLUMNS: &str = "
                SELECT refobjid::regclass::text FROM pg_attrdef d JOIN pg_depend ON classid = d.tableoid AND objid = d.oid
                WHERE adrelid = $1 AND adnum = attnum AND refclassid = 'pg_class'::regclass
                  AND pg_get_expr(adbin, adrelid) = format('nextval(%L::regclass)', refobjid::regclass))) AS sequence,
-           attgenerated <> '' AS computed,
+           attidentity = 'a' AS fixed, attgenerated <> '' AS computed,
            (SELECT collname::text FROM pg_collation WHERE oid = attcollation AND collname <> 'default') AS collation
     FROM based JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' JOIN pg_attribute USING (attnum)
     WHERE attrelid = $1 ORDER BY attnum";
@@ -72,6 +75,8 @@ const FOREIGN_KEYS: &str = "
       AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = own.conparentid AND $1 IN (whole.conrelid, whole.confrelid))
     ORDER BY cn.nspname, c.relname, conname";
 
+const DISTRIBUTED_BY: &str = "SELECT column_to_column_name(logicalrelid, partkey) FROM pg_dist_partition WHERE logicalrelid = $1 AND partmethod = 'h'";
+
 pub(super) fn table(client: &mut Client, name: &TableName) -> Result<TableState, Error> {
     let Some(found) = find(client, name)? else { return Ok(TableState::Missing) };
     let (oid, enforces): (u32, bool) = (found.try_get("oid")?, found.try_get("enforces")?);
@@ -80,6 +85,7 @@ pub(super) fn table(client: &mut Client, name: &TableName) -> Result<TableState,
     let key = |row: &Row| Ok(UniqueKey { columns: row.try_get("columns")?, primary: row.try_get("primary")? });
     let unique = ask(UNIQUE)?.iter().filter(|_| enforces).map(key).collect::<Result<_, Error>>()?;
     let links = ask(FOREIGN_KEYS)?;
+    let spread = if found.try_get("has_citus")? { ask(DISTRIBUTED_BY)? } else { Vec::new() };
     let going = |way: &str| links.iter().filter(|row| row.get(way)).map(foreign_key).collect::<Result<_, _>>();
     Ok(TableState::Exists(TableInfo {
         name: TableName { schema: found.try_get("schema")?, name: found.try_get("name")? },
@@ -89,6 +95,8 @@ pub(super) fn table(client: &mut Client, name: &TableName) -> Result<TableState,
         references: going("outgoing")?,
         referenced_by: going("incoming")?,
         has_triggers: found.try_get("has_triggers")?,
+        indexed: found.try_get("indexed")?,
+        distributed_by: spread.first().map(|row| row.try_get(0)).transpose()?,
     }))
 }
 
@@ -137,6 +145,7 @@ fn column(row: &Row, enforces: bool) -> Result<ColumnInfo, Error> {
         has_default: row.try_get("has_default")?,
         numbered: sequence.is_some(),
         sequence,
+        fixed: row.try_get("fixed")?,
         computed: row.try_get("computed")?,
         collation: row.try_get("collation")?,
     })

@@ -182,7 +182,7 @@ fn describe(error: &postgres::Error) -> String {
 fn kind(error: &DbError) -> Kind {
     match error.code().code() {
         "23505" => Kind::Unique,
-        "23502" => Kind::NotNull,
+        "23502" | "22004" => Kind::NotNull,
         "23503" | "23001" => Kind::ForeignKey,
         "23P01" => Kind::Exclusion,
         "P0001" => Kind::Trigger,

@@ -18,7 +18,12 @@ pub(super) fn table(connection: &Connection, wanted: &TableName) -> Result<Table
     let columns = columns(connection, &name, is_view, row_id.as_deref())?;
     let row_key = row_id.map(|column| UniqueKey { columns: vec![column], primary: true });
     let triggers = "SELECT count(*) > 0 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE";
+    let indexed =
+        "SELECT part.name FROM pragma_index_list(?1, 'main') AS list, pragma_index_info(list.name, 'main') AS part
+                   WHERE NOT partial AND seqno = 0 AND part.name IS NOT NULL";
     Ok(TableState::Exists(TableInfo {
+        indexed: all(connection, indexed, [&name], |row| row.get(0))?,
+        distributed_by: None,
         is_view,
         unique: row_key.into_iter().chain(unique_indexes(connection, &name, &columns)?).collect(),
         columns,
@@ -53,6 +58,7 @@ fn columns(connection: &Connection, table: &str, is_view: bool, row_id: Option<&
             has_default: row.get(3)?,
             numbered,
             sequence: remembers.then(|| "sqlite_sequence".to_owned()),
+            fixed: false,
             computed: row.get(4)?,
             collation: Some(collation).filter(|collation| !collation.eq_ignore_ascii_case("BINARY")),
             name,

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use grainflow_compiler::catalog::{TableName, TableState};
 use grainflow_formats::ReadSummary;
 use grainflow_types::{Code, Failure, ReadPlan};
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, ffi};
 pub(crate) use stage::check_decimals;
@@ -44,6 +45,14 @@ impl Driver for Sqlite {
             count += 1;
         }
         Ok(count)
+    }
+
+    /// The pragma does nothing inside a transaction, but this does. The lookups would double the time.
+    fn insert_linked(&mut self, sql: &str) -> Result<u64, Fault> {
+        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
+        let inserted = self.execute(sql);
+        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+        inserted
     }
 
     fn query(&mut self, sql: &str, each: &mut dyn FnMut(&[Raw]) -> Result<(), Failure>) -> Result<(), Fault> {

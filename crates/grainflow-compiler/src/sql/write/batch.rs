@@ -5,6 +5,7 @@ use sea_query::{Expr, JoinType, Order, Query, SelectStatement};
 
 use super::Rows;
 use super::build::{OWNER, RUN, column, list, local, select_as};
+use super::citus;
 use super::job::{Job, Source};
 use super::table::{Column, Table, names};
 use crate::script::Sql;
@@ -37,12 +38,13 @@ impl<'j> Job<'j, '_> {
 
     fn incoming(&self, rows: &Rows) -> Vec<(&'j str, Expr)> {
         let (table, extras) = (self.table, &self.table.extras);
-        let generated = table.link.first().filter(|_| rows.parent.is_some());
+
         let mut values: Vec<(&str, Expr)> = Vec::new();
         for own in &table.columns {
-            values.push(match generated {
-                Some((link, id)) if link.name == own.name => (&own.name, column(OWNER, &id.name)),
-                _ => (&own.name, self.as_native(own, column(RUN, &own.field))),
+            let is_mapped = table.target.columns.iter().any(|mapped| mapped.name == own.field);
+            values.push(match table.link.iter().find(|(link, _)| link.name == own.name && !is_mapped) {
+                Some((_, theirs)) => (&own.name, column(OWNER, &theirs.name)),
+                None => (&own.name, self.as_native(own, column(RUN, &own.field))),
             });
         }
         values.extend(rows.record.as_ref().map(|record| (extras.record.as_str(), column(RUN, record))));
@@ -143,12 +145,15 @@ impl<'j> Job<'j, '_> {
         let declared: Vec<String> = slots.iter().map(|slot| identifier(&slot.name) + &slot.declared).collect();
         self.execute(
             &format!("room for {comment}"),
-            lay_out(&format!("CREATE TEMP TABLE {table} ({})", declared.join(", "))),
+            lay_out(&format!("{} {table} ({})", citus::create_working(self.table), declared.join(", "))),
         );
+        self.spread(self.table, &table);
         let head = lay_out(&format!("INSERT INTO {table} ({})", list(slots.iter().map(|slot| slot.name.as_str()))));
         let mut sql = source.before(self.sql.text(query.exprs(slots.into_iter().map(|slot| slot.value))));
         sql.text = format!("{head}\n{}", sql.text);
-        self.change(self.table, comment, sql, None, Vec::new());
+        // Citus has no place for a row whose distribution column is NULL.
+        let has_no_place = self.null_keys(source).filter(|_| self.table.shard.is_some() && !source.name.is_empty());
+        self.change(self.table, comment, sql, None, has_no_place.into_iter().collect());
         name
     }
 

@@ -43,6 +43,7 @@ impl Job<'_, '_> {
         }
         let mut slots = self.working_slots();
         slots.push(self.slot(id, id.held()));
+        slots.extend(table.shard.iter().map(|shard| self.slot(shard, shard.run())));
         let columns: Vec<String> = slots.iter().map(|slot| slot.name.clone()).collect();
         let name = self.gather("ids", "the id of each record", slots, &Source::default(), query);
         self.analyze(&identifier(&name), columns.iter().map(String::as_str));

@@ -16,14 +16,15 @@ impl Job<'_, '_> {
     pub fn create(&mut self) {
         let constraints = if self.sql.is_sqlite() { self.constraints() } else { Vec::new() };
         self.execute("create the table", self.definition("", constraints));
+        self.distribute();
     }
 
     pub fn add_keys(&mut self) {
         let table = self.table;
-        let additions: Vec<String> = self.constraints().iter().map(|constraint| format!("ADD {constraint}")).collect();
-        if !self.sql.is_sqlite() && !additions.is_empty() {
-            let text = format!("ALTER TABLE {}\n{}", spelled(&table.name), indent(&additions.join(",\n")));
-            self.change(table, "add its keys", plain(text), None, self.repeated_in_table().into_iter().collect());
+        for constraint in self.constraints().into_iter().filter(|_| !table.sql.is_sqlite()) {
+            let text = lay_out(&format!("ALTER TABLE {} ADD {constraint}", spelled(&table.name)));
+            let explanation = self.repeated_in_table().filter(|_| !constraint.starts_with("FOREIGN"));
+            self.change(table, "add a key", plain(text), None, explanation.into_iter().collect());
         }
         for index in self.indexes() {
             self.execute("index it for later runs", index);
@@ -84,8 +85,8 @@ impl Job<'_, '_> {
     fn constraints(&self) -> Vec<String> {
         let table = self.table;
         let mut constraints = Vec::new();
-        if let Some(id) = table.id.as_ref().filter(|_| !self.sql.is_sqlite()) {
-            constraints.push(format!("PRIMARY KEY ({})", identifier(&id.name)));
+        if table.id.is_some() && !self.sql.is_sqlite() {
+            constraints.push(format!("PRIMARY KEY ({})", list(names(&table.identity()))));
         }
         if !table.key.is_empty() && table.validity.is_none() {
             let kind = if table.id.is_some() { "UNIQUE" } else { "PRIMARY KEY" };
@@ -122,7 +123,10 @@ impl Job<'_, '_> {
         }
         // A key begins with the foreign key, so its index serves.
         let finds_children = matches!(table.target.mode, Mode::Replace | Mode::Upsert | Mode::Sync);
-        let wanted = finds_children && table.key.is_empty() && !table.link.is_empty();
+        // A later script in another mode could not add it.
+        let wanted = (finds_children || table.is_unknown() && !self.sql.is_sqlite())
+            && table.key.is_empty()
+            && !table.link.is_empty();
         wanted.then(|| self.index("", "by_parent", &table.foreign_key(), "")).into_iter().collect()
     }
 

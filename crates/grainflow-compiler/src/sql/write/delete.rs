@@ -1,19 +1,21 @@
 //! Deleting rows with their children, and the deletes that must be allowed first.
 
 use grainflow_types::Code;
-use sea_query::{Expr, ExprTrait, Query};
+use sea_query::{Expr, ExprTrait, Query, SelectStatement};
 
 use super::Rows;
-use super::build::{HELD, OWNER, RUN, column, local, stored};
+use super::build::{HELD, OWNER, RUN, column, list, local, spelled, stored};
+use super::create::anonymous_block;
 use super::fit::unmapped;
 use super::job::{Job, Source, Worded, plain};
 use super::table::{Column, Table, names, table_name};
-use crate::catalog::ForeignKey;
+use crate::catalog::{ForeignKey, TableName};
 use crate::script::{Action, Effect};
 use crate::sql::layout::indent;
-use crate::sql::template::identifier;
+use crate::sql::template::{identifier, render};
 use crate::syntax::Mode;
 
+const FEW_PARENTS: u64 = 20;
 const ALLOW: &str = "if that is meant, say `allow_deletes: true` in the target";
 
 impl<'j> Job<'j, '_> {
@@ -24,7 +26,12 @@ impl<'j> Job<'j, '_> {
     }
 
     fn clear_table(&mut self, table: &'j Table<'j>) {
+        let mut indexes = Vec::new();
         for &child in &table.children {
+            // SQLite finds nothing in an emptied table at once. Postgres reads its dead rows.
+            if !self.sql.is_sqlite() && !table.is_missing() {
+                indexes.extend(self.index_for_now(&self.tables[child], table.held_rows([])));
+            }
             self.clear_table(&self.tables[child]);
         }
         if table.is_missing() {
@@ -42,6 +49,7 @@ impl<'j> Job<'j, '_> {
         }
         self.delete_own(table, "delete every row", None);
         self.require_deleted(table, None);
+        indexes.into_iter().for_each(|index| self.drop_index(&index));
     }
 
     /// Deletes the stored rows that meet `condition`, after their children.
@@ -49,18 +57,53 @@ impl<'j> Job<'j, '_> {
         let tables = self.tables;
         let children: Vec<&Table> =
             table.children.iter().map(|&child| &tables[child]).filter(|child| !child.is_missing()).collect();
+        let mut indexes = Vec::new();
         if !children.is_empty() {
             let mut doomed = table.held_rows(condition.clone());
             doomed.exprs(table.identity().iter().map(Column::held));
-            let gone = self.keep("gone", &format!("the rows to delete from {}", table.name), &doomed);
-            self.analyze(&identifier(&gone), names(table.identity()));
+            let gone = self.keep_beside(table, "gone", &format!("the rows to delete from {}", table.name), &doomed);
+            self.analyze(&identifier(&gone), names(&table.identity()));
             for child in children {
+                indexes.extend(self.index_for_now(child, self.sql.rows(local(&gone, OWNER), [])));
                 let pairs = child.link.iter().map(|(own, theirs)| (child.matched(own), column(OWNER, &theirs.name)));
                 let orphaned = self.sql.among(pairs.collect(), self.sql.rows(local(&gone, OWNER), []));
                 self.delete(child, "delete the children of deleted rows", Some(orphaned));
             }
         }
         self.delete_own(table, comment, condition);
+        indexes.into_iter().for_each(|index| self.drop_index(&index));
+    }
+
+    /// Deleting a parent makes the engine look for its children. Where no index serves that, as in a
+    /// table that `create` made, it would read them all for each parent, so one is made for the while.
+    fn index_for_now(&mut self, child: &Table, mut doomed: SelectStatement) -> Option<TableName> {
+        let (info, foreign_key) = (child.info()?, child.foreign_key());
+        let is_linked = |column: &String| names(&foreign_key).any(|name| name == column);
+        let is_checked = info.references.iter().any(|link| link.columns.iter().all(is_linked));
+        if !is_checked || info.indexed.iter().any(is_linked) || child.shard.is_some() {
+            return None;
+        }
+        let index =
+            TableName { name: self.out.names.fresh(&format!("_{}_for_now", child.name.name)), ..child.name.clone() };
+        let mut text = format!(
+            "CREATE INDEX {} ON {} ({})",
+            identifier(&index.name),
+            spelled(&child.name),
+            list(names(&foreign_key))
+        );
+        if !self.sql.is_sqlite() {
+            // Dropping it blocks the table's readers until the commit, which a few scans are not worth.
+            let many = render(self.sql.0, doomed.expr(Expr::val(1)).offset(FEW_PARENTS));
+            text = anonymous_block(&format!(
+                "BEGIN\n  IF EXISTS ({many}) THEN\n    {text};\n  END IF;\nEXCEPTION WHEN insufficient_privilege THEN NULL; END"
+            ));
+        }
+        self.change(child, "index the foreign key while parents are deleted", plain(text), None, Vec::new());
+        Some(index)
+    }
+
+    fn drop_index(&mut self, index: &TableName) {
+        self.execute("leave the child table as it was", format!("DROP INDEX IF EXISTS {}", spelled(index)));
     }
 
     fn delete_own(&mut self, table: &Table, comment: &str, condition: Option<Expr>) {

@@ -4,6 +4,7 @@ use grainflow_types::{Code, Type};
 use sea_query::{Expr, Order, SelectStatement};
 
 use super::build::{Build, RUN, count, list, local};
+use super::citus;
 use super::table::{Column, Table};
 use super::{Output, Rows};
 use crate::script::{Action, Effect, Execute, Guard, Sql, Statement};
@@ -115,8 +116,11 @@ impl Job<'_, '_> {
     }
 
     pub fn change(&mut self, table: &Table, comment: &str, sql: Sql, effect: Option<Effect>, on_violation: Vec<Guard>) {
+        // A new table's only foreign key is the link, and the parent took every row that it was given.
+        let is_new_child = table.is_missing() && self.parent().is_some_and(|parent| !parent.may_discard());
+        let links_hold = is_new_child && effect == Some(Effect::Inserted);
         let counts = effect.map(|effect| (table.target.name.clone(), effect));
-        self.push(table, comment, Action::Execute(Execute { sql, counts, on_violation }));
+        self.push(table, comment, Action::Execute(Execute { sql, counts, on_violation, links_hold }));
     }
 
     pub fn guard(&mut self, claim: &str, guard: Guard) {
@@ -132,8 +136,21 @@ impl Job<'_, '_> {
 
     /// Keeps the query's rows in a temporary table.
     pub fn keep(&mut self, role: &str, comment: &str, query: &SelectStatement) -> String {
+        self.keep_beside(self.table, role, comment, query)
+    }
+
+    /// On Citus they stay on the workers, beside the rows of `table` that they are about.
+    pub fn keep_beside(&mut self, table: &Table, role: &str, comment: &str, query: &SelectStatement) -> String {
         let name = self.temporary_name(role);
-        self.execute(comment, format!("CREATE TEMP TABLE {} AS\n{}", identifier(&name), self.sql.text(query)));
+        let (spelled, query) = (identifier(&name), self.sql.text(query));
+        let create = format!("{} {spelled} AS\n{query}", citus::create_working(table));
+        if table.shard.is_none() {
+            self.execute(comment, create);
+        } else {
+            self.execute(&format!("room for {comment}"), create + "\nWITH NO DATA");
+            self.spread(table, &spelled);
+            self.execute(comment, format!("INSERT INTO {spelled}\n{query}"));
+        }
         name
     }
 

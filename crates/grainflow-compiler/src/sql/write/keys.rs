@@ -65,7 +65,7 @@ impl<'j> Job<'j, '_> {
         guards
     }
 
-    fn null_keys(&self, source: &Source) -> Option<Guard> {
+    pub fn null_keys(&self, source: &Source) -> Option<Guard> {
         let table = self.table;
         let nulls = table.key.iter().filter(|column| !column.not_null).map(|column| column.run().is_null());
         let rows = self.run_rows(source, [self.sql.any(nulls)?].into_iter().chain(self.unskipped()));

@@ -1,11 +1,11 @@
 //! `upsert` and `sync` by key.
 
-use grainflow_types::Type;
+use grainflow_types::{Code, Type};
 use sea_query::{Expr, ExprTrait, Query};
 
 use super::Rows;
 use super::build::{RUN, column, local, row};
-use super::job::{Job, Source, plain};
+use super::job::{Job, Source, Worded, plain};
 use super::table::{Column, names};
 use crate::script::Effect;
 use crate::sql::template::identifier;
@@ -18,10 +18,24 @@ impl Job<'_, '_> {
         let changes = self.changes(batch, None);
         let is_new = column(RUN, &table.extras.is_new);
         let before = self.count_if_rows_can_vanish();
-        let values = table.values().map(|column| (column, column.run())).collect();
+        let (fixed, values): (Vec<_>, Vec<_>) =
+            table.values().partition(|column| column.info.is_some_and(|info| info.fixed));
+        fixed.into_iter().for_each(|column| self.require_unchanged(&changes, column));
+        let values = values.into_iter().map(|column| (column, column.run())).collect();
         self.update("update the rows that differ", &changes, self.sql.not(is_new.clone()), values);
         self.insert(&changes, Some(is_new.clone()), Vec::new(), last_id);
         self.require_none_vanished(before, &changes, Some(is_new));
+    }
+
+    fn require_unchanged(&mut self, changes: &Source, fixed: &Column) {
+        let table = self.table;
+        let mut rows = self.run_rows(changes, self.differs([fixed].into_iter()));
+        rows.inner_join(table.held(), table.same_row());
+        let guard = self
+            .value_guard(Code::Conflict, changes, rows, &table.key, Column::run)
+            .saying(format!("the run would change `{}` of `{}`, which is GENERATED ALWAYS", fixed.name, table.name))
+            .helping("leave the column out of the target's fields, or make it the `key`");
+        self.guard("no generated value may change", guard);
     }
 
     /// Deletes the rows that the run deletes, and those that it lacks where it speaks for them.

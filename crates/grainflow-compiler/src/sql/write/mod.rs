@@ -8,6 +8,7 @@ mod batch;
 mod build;
 mod change;
 mod children;
+mod citus;
 mod create;
 mod delete;
 mod fit;
@@ -67,9 +68,12 @@ pub struct Output<'a> {
 
 impl<'a> Writer<'a> {
     /// Checks existing tables against their targets. `distributed` says that the database is Citus.
-    pub fn new(targets: &'a [TableTarget], dialect: Dialect, _distributed: bool) -> Result<Self, Failure> {
-        let tables = Table::all(targets, dialect);
+    pub fn new(targets: &'a [TableTarget], dialect: Dialect, distributed: bool) -> Result<Self, Failure> {
+        let tables = Table::all(targets, dialect, distributed);
         tables.iter().try_for_each(fit::check)?;
+        if distributed {
+            tables.iter().try_for_each(citus::check)?;
+        }
         Ok(Writer { targets, tables, parents: vec![None; targets.len()], temporary: Vec::new() })
     }
 

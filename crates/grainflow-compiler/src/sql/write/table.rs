@@ -4,6 +4,7 @@ use grainflow_types::Type;
 use sea_query::{Expr, SelectStatement, TableRef};
 
 use super::build::{Build, HELD, RUN, column, stored};
+use super::citus;
 use crate::catalog::{ColumnInfo, ForeignKey, Limit, TableInfo, TableName, TableState};
 use crate::graph::{TableTarget, TargetColumn};
 use crate::script::Dialect;
@@ -23,6 +24,8 @@ pub struct Table<'a> {
     /// The foreign key: each of its columns, and the parent's.
     pub link: Vec<(Column<'a>, Column<'a>)>,
     pub children: Vec<usize>,
+    /// On Citus, the column by which it is spread over the workers.
+    pub shard: Option<Column<'a>>,
     /// `version`, here or in a parent, can skip a record.
     pub skips: bool,
     /// It, or a parent, says `allow_deletes`.
@@ -58,45 +61,34 @@ pub struct Extras {
 }
 
 impl<'a> Table<'a> {
-    pub fn all(targets: &'a [TableTarget], dialect: Dialect) -> Vec<Table<'a>> {
+    pub fn all(targets: &'a [TableTarget], dialect: Dialect, distributed: bool) -> Vec<Table<'a>> {
         let mut tables: Vec<Table> = Vec::new();
         for (index, target) in targets.iter().enumerate() {
             let mut parent = target.parent.as_ref().and_then(|link| tables.get_mut(link.target));
             if let Some(parent) = &mut parent {
                 parent.children.push(index);
             }
-            let table = Table::new(target, parent.as_deref(), Build(dialect));
+            let table = Table::new(target, parent.as_deref(), Build(dialect), distributed);
             tables.push(table);
         }
         tables
     }
 
-    fn new(target: &'a TableTarget, parent: Option<&Table<'a>>, sql: Build) -> Table<'a> {
+    fn new(target: &'a TableTarget, parent: Option<&Table<'a>>, sql: Build, distributed: bool) -> Table<'a> {
         let info = target.state.info();
-        let added = |name: &str, ty, required| {
-            Column::new(&TargetColumn { name: name.to_owned(), ty, not_null: required, required }, info, sql)
-        };
+        let added = |name: &str, ty, required| Column::added(name, ty, required, info, sql);
         let mut columns: Vec<Column> = target.columns.iter().map(|mapped| Column::new(mapped, info, sql)).collect();
-        let mut link = Vec::new();
-        for (parent_link, parent) in target.parent.iter().zip(parent) {
-            for (own, theirs, ty) in &parent_link.columns {
-                if parent_link.generated {
-                    columns.insert(0, added(own, *ty, true));
-                }
-                let theirs = parent.columns.iter().chain(&parent.id).find(|column| column.is(theirs));
-                if let (Some(own), Some(theirs)) = (columns.iter_mut().find(|column| column.is(own)), theirs) {
-                    own.follow(theirs);
-                    link.push((own.clone(), theirs.clone()));
-                }
-            }
-        }
+        let link = parent.map_or(Vec::new(), |parent| link(target, parent, &mut columns));
         let mut key: Vec<Column> = Vec::new();
-        for name in &target.key {
+        let linked = link.iter().map(|(own, _)| &own.field).filter(|_| !target.key.is_empty());
+        for name in linked.chain(&target.key) {
             if let Some(column) = columns.iter_mut().find(|column| column.is(name)) {
                 column.required = true;
                 key.extend(Some(column.clone()).filter(|_| !key.iter().any(|known| known.is(name))));
             }
         }
+        let shard = citus::shard_name(target, parent, &link).filter(|_| distributed);
+        let shard = shard.and_then(|name| columns.iter().find(|column| column.is(&name))).cloned();
         let id = target.id.as_ref().map(|name| added(name, Type::Integer, true));
         let validity = (target.mode == Mode::History).then(|| {
             let ty = target.effective.as_ref().map_or(Type::TimestampTz, |effective| effective.ty);
@@ -116,6 +108,7 @@ impl<'a> Table<'a> {
             validity,
             key,
             link,
+            shard,
         }
     }
 
@@ -165,8 +158,8 @@ impl<'a> Table<'a> {
     }
 
     /// The columns that its children refer to.
-    pub fn identity(&self) -> &[Column<'a>] {
-        if self.id.is_some() { self.id.as_slice() } else { &self.key }
+    pub fn identity(&self) -> Vec<Column<'a>> {
+        if self.id.is_some() { self.shard.iter().chain(&self.id).cloned().collect() } else { self.key.clone() }
     }
 
     pub fn held(&self) -> TableRef {
@@ -216,7 +209,39 @@ impl<'a> Table<'a> {
     }
 }
 
+/// The foreign key. The columns of it that the flow does not map are added to `columns`.
+fn link<'a>(
+    target: &'a TableTarget,
+    parent: &Table<'a>,
+    columns: &mut Vec<Column<'a>>,
+) -> Vec<(Column<'a>, Column<'a>)> {
+    let Some(given) = &target.parent else { return Vec::new() };
+    let mut names: Vec<(&str, &str)> =
+        citus::linked_shard(target, parent).filter(|_| given.generated).into_iter().collect();
+    names.extend(given.columns.iter().map(|(own, theirs, _)| (own.as_str(), theirs.as_str())));
+    let mut link = Vec::new();
+    for (own, theirs) in names {
+        let Some(theirs) = parent.every_column().find(|column| column.is(theirs)) else { continue };
+        if !columns.iter().any(|column| column.is(own)) {
+            columns.insert(
+                link.len().min(columns.len()),
+                Column::added(own, theirs.ty, true, target.state.info(), parent.sql),
+            );
+        }
+        for own in columns.iter_mut().filter(|column| column.is(own)) {
+            own.follow(theirs);
+            link.push((own.clone(), theirs.clone()));
+        }
+    }
+    link
+}
+
 impl<'a> Column<'a> {
+    /// A column that the flow does not map.
+    fn added(name: &str, ty: Type, required: bool, table: Option<&'a TableInfo>, sql: Build) -> Column<'a> {
+        Column::new(&TargetColumn { name: name.to_owned(), ty, not_null: required, required }, table, sql)
+    }
+
     fn new(mapped: &TargetColumn, table: Option<&'a TableInfo>, sql: Build) -> Column<'a> {
         let info = table.and_then(|table| table.column(&mapped.name));
         let native = info.filter(|_| !sql.is_sqlite() && mapped.ty == Type::Text).and_then(|info| {
