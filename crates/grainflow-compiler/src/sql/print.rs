@@ -2,7 +2,7 @@
 
 use std::io;
 
-use grainflow_types::{Failure, ReadPlan, Type};
+use grainflow_types::{Failure, ReadPlan};
 
 use super::layout::{indent, lay_out};
 use super::locks::Locks;
@@ -10,6 +10,9 @@ use super::raise::template as raise_template;
 use super::session;
 use super::template::{quote, substitute};
 use crate::script::{Action, Dialect, Guard, Script};
+
+/// Both engines limit the arguments of a call.
+const MAX_ARGUMENTS: usize = 90;
 
 /// Prints the script under the comment `header`. `stage` prints what fills a file's staging tables.
 pub fn print(
@@ -23,7 +26,7 @@ pub fn print(
     header.iter().try_for_each(|text| comment(text, out))?;
     match dialect {
         Dialect::Sqlite => writeln!(out, "\n.bail on\n.timeout 600000")?,
-        Dialect::Postgres => writeln!(out, "\n\\set ON_ERROR_STOP on")?,
+        Dialect::Postgres => writeln!(out, "\n\\set ON_ERROR_STOP on\n\\pset tuples_only on\n\\pset format unaligned")?,
     }
     let takes_turns = dialect == Dialect::Postgres && !locks.writes.is_empty();
     for statement in session(dialect) {
@@ -46,7 +49,7 @@ pub fn print(
                 }
                 writeln!(out, "{};", execute.sql.text)?;
             }
-            Action::Guard(guard) => writeln!(out, "{}", stopping(dialect, guard))?,
+            Action::Guard(guard) => writeln!(out, "{};", stopping(dialect, guard))?,
             Action::Export { query, .. } => {
                 comment("Only `grainflow run` writes files. Here the rows are shown.", out)?;
                 writeln!(out, "{};", query.text)?;
@@ -64,45 +67,41 @@ fn comment(text: &str, out: &mut dyn io::Write) -> io::Result<()> {
         .try_for_each(|line| writeln!(out, "{}", format!("-- {}", line.replace(char::is_control, " ")).trim_end()))
 }
 
-/// A query that fails, naming the offenders, if the guard finds any. Otherwise it shows nothing.
+/// A query that fails, naming the offenders, if the guard finds any. Otherwise it has no rows.
 fn stopping(dialect: Dialect, guard: &Guard) -> String {
-    let mut columns: Vec<String> = (1..=guard.columns.len()).map(|number| format!("value_{number}")).collect();
+    let sqlite = dialect == Dialect::Sqlite;
+    let mut columns = Vec::new();
     let mut parts = Vec::new();
-    for (number, ((label, ty), column)) in guard.columns.iter().zip(&columns).enumerate() {
-        let label = quote(dialect, &format!("{}{label} = ", if number == 0 { "" } else { ", " }));
-        parts.push(format!("{label} || coalesce({}, 'NULL')", shown(dialect, column, *ty, guard.stored)));
+    for (label, ty) in &guard.columns {
+        let column = format!("value_{}", columns.len() + 1);
+        let value = match ty.scale() {
+            scale @ 1.. if sqlite && !guard.stored => format!("{column} / 1e{scale}"),
+            _ => column.clone(),
+        };
+        let (comma, quoted) = (if columns.is_empty() { "" } else { ", " }, if sqlite { "%Q" } else { "%L" });
+        parts.push((format!("{comma}{} = {quoted}", label.replace('%', "%%")), value));
+        columns.push(column);
     }
     if guard.counted {
+        parts.push((" (rows: %s)".to_owned(), "times".to_owned()));
         columns.push("times".to_owned());
-        parts.push("' (' || times || ' rows)'".to_owned());
     }
-    let failure = Failure::new(guard.code, &guard.message).to_string();
-    let mut message = quote(dialect, &failure);
-    if !parts.is_empty() {
-        let gather = if dialect == Dialect::Sqlite { "group_concat" } else { "string_agg" };
-        message = format!("{message} || ': ' || {gather}({}, '; ')", parts.join(" || "));
-    }
-    if !guard.help.is_empty() {
-        message = format!("{message} || {}", quote(dialect, &format!(". Help: {}", guard.help)));
-    }
-    let names = if columns.is_empty() { String::new() } else { format!(" ({})", columns.join(", ")) };
-    let failing = substitute(raise_template(dialect), &["message".to_owned()]);
-    // `\gset` keeps psql from printing an empty table for each guard that passes.
-    let (select, end) = match dialect {
-        Dialect::Sqlite => (failing, ";"),
-        Dialect::Postgres => (format!("count({failing}) AS offenders"), " \\gset"),
+    let formatted = parts.chunks(MAX_ARGUMENTS).map(|parts| {
+        let (patterns, values): (String, Vec<&str>) = parts.iter().map(|(a, b)| (a.as_str(), b.as_str())).unzip();
+        format!("format({}, {})", quote(dialect, &patterns), values.join(", "))
+    });
+    let offender = formatted.collect::<Vec<_>>().join(" || ");
+    let problem = Failure::new(guard.code, &guard.message).to_string();
+    let gather = if sqlite { "group_concat" } else { "string_agg" };
+    let (names, message) = match parts.is_empty() {
+        true => (String::new(), quote(dialect, &problem)),
+        false => (
+            format!(" ({})", columns.join(", ")),
+            format!("{} || {gather}({offender}, '; ')", quote(dialect, &format!("{problem}: "))),
+        ),
     };
-    let select = lay_out(&format!(
-        "SELECT {select} FROM (SELECT {message} AS message, count(*) AS found FROM _offenders) AS guard WHERE found > 0"
-    ));
-    format!("WITH _offenders{names} AS (\n{}\n)\n{select}{end}", indent(&guard.query.text))
-}
-
-fn shown(dialect: Dialect, column: &str, ty: Type, stored: bool) -> String {
-    match (dialect, ty) {
-        (Dialect::Sqlite, Type::Decimal { scale: scale @ 1.., .. }) if !stored => {
-            format!("CAST({column} / 1e{scale} AS text)")
-        }
-        _ => format!("CAST({column} AS text)"),
-    }
+    let message = format!("{message} || {}", quote(dialect, &format!(". Help: {}", guard.help)));
+    let failing = substitute(raise_template(dialect), &[message]);
+    let select = lay_out(&format!("SELECT {failing}, count(*) FROM _offenders HAVING count(*) > 0"));
+    format!("WITH _offenders{names} AS (\n{}\n)\n{select}", indent(&guard.query.text))
 }

@@ -11,6 +11,7 @@ use super::table::{Column, Table, names};
 use crate::script::Sql;
 use crate::sql::layout::{indent, lay_out};
 use crate::sql::template::{identifier, postgres_type};
+use crate::syntax::Mode;
 
 /// A column of a temporary table, and what fills it.
 pub struct Slot {
@@ -97,7 +98,7 @@ impl<'j> Job<'j, '_> {
             query.order_by_expr(column(RUN, &table.extras.record), Order::Asc);
         }
         let name = self.gather("batch", "the rows of this run", slots, source, query);
-        if table.merges() || !table.is_missing() && !table.key.is_empty() || self.serves_children() {
+        if table.merges() || table.target.mode == Mode::Append && !table.key.is_empty() || self.serves_children() {
             let working: Vec<String> = self.working_slots().into_iter().map(|slot| slot.name).collect();
             let matched = names(&table.key).chain(table.link.iter().map(|(own, _)| own.name.as_str()));
             self.analyze(&identifier(&name), matched.chain(working.iter().map(String::as_str)));
