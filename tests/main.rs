@@ -12,8 +12,8 @@ mod fixtures;
 mod flow_tests;
 mod harness;
 mod init;
+mod loading;
 #[cfg(all(feature = "http", feature = "ftp", feature = "imap"))]
 mod remote;
-mod loading;
 mod staging;
 pub mod support;

@@ -12,7 +12,8 @@ fn keyed_children_keep_their_ids_and_only_changes_are_written() {
             "lots: { from: feed.lots, parent: stock, key: [lot], id: lot_id, fields: [lot, size] }",
         ]);
         db.load(json!([{"sku": "pen", "lots": [{"lot": "a", "size": 1}, {"lot": "b", "size": 2}, {"lot": "c"}]}]));
-        let loaded = db.load(json!([{"sku": "pen", "lots": [{"lot": "d"}, {"lot": "b", "size": 3}, {"lot": "a", "size": 1}]}]));
+        let loaded =
+            db.load(json!([{"sku": "pen", "lots": [{"lot": "d"}, {"lot": "b", "size": 3}, {"lot": "a", "size": 1}]}]));
         loaded.counts("stock", [0; 4]).counts("lots", [1, 1, 1, 0]);
         db.holds("select lot_id, lot, size from lots", &["1 | a | 1", "2 | b | 3", "4 | d | NULL"]);
         db.stops(json!([{"sku": "pen", "lots": [{"lot": "a", "size": 1}, {"lot": "a"}]}]), "duplicate-key", &["lot"]);
@@ -67,7 +68,10 @@ fn the_children_of_deleted_and_skipped_records_are_not_written() {
 #[test]
 fn a_new_child_has_a_valid_foreign_key() {
     for db in Loader::all() {
-        db.targets(&["stock: { from: feed, key: [sku], fields: [sku] }", "lots: { from: feed.lots, parent: stock, fields: [lot] }"]);
+        db.targets(&[
+            "stock: { from: feed, key: [sku], fields: [sku] }",
+            "lots: { from: feed.lots, parent: stock, fields: [lot] }",
+        ]);
         db.load(json!([{"sku": "pen", "lots": [{"lot": "a"}]}]));
         if db.is_postgres() {
             let constraints = "select pg_get_constraintdef(oid) from pg_constraint where contype in ('p', 'f') and connamespace = 'public'::regnamespace";
@@ -104,7 +108,8 @@ fn an_upsert_searches_its_tables_and_scans_none() {
         db.load((0..20_000).map(|number| record(number + 1, 1)).collect());
         db.write("feed.json", json!([record(5, 2), record(0, 2), record(30_000, 1)]).to_string());
         let script = db.grainflow(&["sql", "case.flow.yaml", "--db", &db.db, "--with-data"]).succeeds().stdout;
-        let scans = "select 'scans: ' || sum(seq_scan) from pg_stat_xact_user_tables where schemaname = 'public';\nCOMMIT;";
+        let scans =
+            "select 'scans: ' || sum(seq_scan) from pg_stat_xact_user_tables where schemaname = 'public';\nCOMMIT;";
         let shown = db.shell(&script.replace("\nCOMMIT;", &format!("\n{scans}"))).succeeds().stdout;
         assert!(shown.contains("scans: 0"), "{shown}");
         db.holds("select sku from stock join lots using (stock_id) where lot = '2'", &["5"]);

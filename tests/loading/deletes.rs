@@ -76,7 +76,8 @@ fn no_delete_cascades_out_of_the_flow() {
             db.execute("insert into notes values ('a')");
             db.stops(json!([{"sku": "pen", "qty": 0}]), "unsafe-delete", &["notes"]);
             db.stops(json!([{"sku": "pen", "lots": []}]), "unsafe-delete", &["notes"]);
-            db.load(json!([{"sku": "ink", "qty": 0}, {"sku": "pen", "lots": [{"lot": "a"}]}])).counts("lots", [0, 0, 1, 0]);
+            db.load(json!([{"sku": "ink", "qty": 0}, {"sku": "pen", "lots": [{"lot": "a"}]}]))
+                .counts("lots", [0, 0, 1, 0]);
         }
     }
 }

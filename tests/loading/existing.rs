@@ -163,7 +163,8 @@ fn text_goes_into_the_types_that_postgres_reads_from_it() {
             "lots: { from: feed.lots, parent: stock, fields: [lot] }",
         ]);
         db.load(json!([{"sku": KEY, "note": "a", "lots": [{"lot": "x"}]}]));
-        db.load(json!([{"sku": KEY.to_uppercase(), "note": "b", "lots": [{"lot": "y"}]}])).counts("stock", [0, 1, 0, 0]);
+        db.load(json!([{"sku": KEY.to_uppercase(), "note": "b", "lots": [{"lot": "y"}]}]))
+            .counts("stock", [0, 1, 0, 0]);
         db.holds("select * from stock join lots using (sku)", &[&format!("{KEY} | b | y")]);
         db.stops(json!([{"sku": KEY, "note": "c"}]), "bad-value", &["grade"]);
     }

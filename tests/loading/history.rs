@@ -44,7 +44,10 @@ fn by_default_a_version_ends_when_the_next_begins() {
         db.targets(&["stock: { from: feed, key: [sku], mode: history, fields: [sku, qty] }"]);
         db.load(json!([{"sku": "a", "qty": 1}]));
         db.load(json!([{"sku": "a", "qty": 2}]));
-        db.holds("select a.qty, b.qty from stock a join stock b on a.valid_to = b.valid_from and b.is_current", &["1 | 2"]);
+        db.holds(
+            "select a.qty, b.qty from stock a join stock b on a.valid_to = b.valid_from and b.is_current",
+            &["1 | 2"],
+        );
     }
 }
 

@@ -75,7 +75,9 @@ impl Shape {
     }
 
     fn declare(self, db: &Loader) {
-        let given = |keys: &[(bool, &str)]| keys.iter().filter(|(is, _)| *is).map(|(_, key)| format!("{key}, ")).collect::<String>();
+        let given = |keys: &[(bool, &str)]| {
+            keys.iter().filter(|(is, _)| *is).map(|(_, key)| format!("{key}, ")).collect::<String>()
+        };
         let stock = given(&[
             (self.syncs, "mode: sync, allow_deletes: true"),
             (!self.syncs, "mode: upsert"),
@@ -102,7 +104,13 @@ impl Shape {
                 None => self.lots(rng),
             };
             let note = rng.choice([None, Some("x"), Some("X")]).unwrap();
-            Record { sku: (*sku).to_owned(), rev: rng.u8(1..4), note, is_deletion: self.deletes && rng.u8(..4) == 0, lots }
+            Record {
+                sku: (*sku).to_owned(),
+                rev: rng.u8(1..4),
+                note,
+                is_deletion: self.deletes && rng.u8(..4) == 0,
+                lots,
+            }
         };
         skus[..count].iter().map(record).collect()
     }
@@ -135,7 +143,8 @@ impl Shape {
         for Record { sku, rev, note, lots: own, .. } in model.values() {
             stock.push(format!("{sku} | {rev} | {}", note.unwrap_or("NULL")));
             for lot in own {
-                let row = format!("{sku} | {} | {}", lot.name, lot.size.map_or("NULL".to_owned(), |size| size.to_string()));
+                let row =
+                    format!("{sku} | {} | {}", lot.name, lot.size.map_or("NULL".to_owned(), |size| size.to_string()));
                 marks.extend(lot.marks.iter().map(|mark| format!("{row} | {mark}")));
                 lots.push(row);
             }
@@ -146,7 +155,12 @@ impl Shape {
         for (query, rows) in [
             ("select sku, rev, note from stock".to_owned(), stock),
             (format!("select stock.sku, lot, size from lots {with_stock}"), lots),
-            (format!("select stock.sku, lots.lot, size, value from marks left join lots using ({to_lots}) {with_stock}"), marks),
+            (
+                format!(
+                    "select stock.sku, lots.lot, size, value from marks left join lots using ({to_lots}) {with_stock}"
+                ),
+                marks,
+            ),
         ] {
             db.holds(&query, &rows.iter().map(String::as_str).collect::<Vec<_>>());
         }
@@ -167,7 +181,8 @@ impl Lot {
 
 impl Record {
     fn to_json(&self) -> Value {
-        let lots: Value = self.lots.iter().map(|lot| json!({"lot": lot.name, "size": lot.size, "marks": lot.marks})).collect();
+        let lots: Value =
+            self.lots.iter().map(|lot| json!({"lot": lot.name, "size": lot.size, "marks": lot.marks})).collect();
         json!({"sku": self.sku, "rev": self.rev, "note": self.note, "qty": u8::from(!self.is_deletion), "lots": lots})
     }
 }

@@ -56,7 +56,9 @@ fn upsert_writes_only_what_differs() {
 #[test]
 fn an_older_record_deletes_nothing_and_keeps_its_row_under_sync() {
     for db in Loader::all() {
-        db.targets(&["stock: { from: feed, key: [sku], mode: sync, version: rev, delete_when: qty = 0, fields: [sku, rev] }"]);
+        db.targets(&[
+            "stock: { from: feed, key: [sku], mode: sync, version: rev, delete_when: qty = 0, fields: [sku, rev] }",
+        ]);
         db.load(json!([{"sku": "a", "rev": 5}, {"sku": "b", "rev": 5}, {"sku": "c", "rev": 5}, {"sku": "d", "rev": 5}, {"sku": "e"}]));
         let loaded = db.load(json!([
             {"sku": "a", "rev": 4}, {"sku": "b", "rev": 4, "qty": 0}, {"sku": "c", "rev": 5, "qty": 0}, {"sku": "e", "rev": 1}
@@ -105,7 +107,8 @@ fn a_script_can_run_twice_in_one_session() {
             "lots: { from: feed.lots, parent: stock, fields: [lot] }",
         ]);
         db.write("feed.json", json!([{"sku": "pen", "lots": [{"lot": "a"}]}]).to_string());
-        let script = db.grainflow(&["sql", "case.flow.yaml", "--dialect", db.engine(), "--with-data"]).succeeds().stdout;
+        let script =
+            db.grainflow(&["sql", "case.flow.yaml", "--dialect", db.engine(), "--with-data"]).succeeds().stdout;
         let outcome = db.shell(&script.repeat(2)).succeeds();
         assert_eq!((outcome.stdout.trim(), outcome.stderr.trim()), ("", ""));
         db.holds("select sku, lot from stock join lots using (id)", &["pen | a"]);

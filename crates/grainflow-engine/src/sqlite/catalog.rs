@@ -14,7 +14,7 @@ pub(super) fn table(connection: &Connection, wanted: &TableName) -> Result<Table
         connection.query_row(find, [&wanted.name], |row| Ok((row.get::<_, String>(0)?, row.get(1)?))).optional()?;
     let in_main = wanted.schema.as_ref().is_none_or(|schema| schema.eq_ignore_ascii_case(SCHEMA));
     let Some((name, is_view)) = found.filter(|_| in_main) else { return Ok(TableState::Missing) };
-    let row_id = row_id(connection, &name)?;
+    let row_id = row_id(connection, SCHEMA, &name)?;
     let columns = columns(connection, &name, is_view, row_id.as_deref())?;
     let row_key = row_id.map(|column| UniqueKey { columns: vec![column], primary: true });
     let triggers = "SELECT count(*) > 0 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE";
@@ -35,10 +35,10 @@ pub(super) fn table(connection: &Connection, wanted: &TableName) -> Result<Table
 }
 
 /// The column that is the row's number: the only primary key without an index, and the only one that is never NULL unasked.
-fn row_id(connection: &Connection, table: &str) -> Result<Option<String>> {
-    let sql = "SELECT name FROM pragma_table_info(?1, 'main') WHERE pk = 1 AND upper(type) = 'INTEGER'
-               AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, 'main') WHERE origin = 'pk')";
-    connection.query_row(sql, [table], |row| row.get(0)).optional()
+pub(super) fn row_id(connection: &Connection, schema: &str, table: &str) -> Result<Option<String>> {
+    let sql = "SELECT name FROM pragma_table_info(?1, ?2) WHERE pk = 1 AND upper(type) = 'INTEGER'
+               AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk')";
+    connection.query_row(sql, [table, schema], |row| row.get(0)).optional()
 }
 
 fn columns(connection: &Connection, table: &str, is_view: bool, row_id: Option<&str>) -> Result<Vec<ColumnInfo>> {

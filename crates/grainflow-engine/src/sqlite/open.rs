@@ -15,6 +15,9 @@ use crate::driver::Fault;
 /// Steps of SQLite's virtual machine between two looks at whether the run was cancelled.
 const STEPS_PER_LOOK: i32 = 100_000;
 
+/// These last only as long as the connection, and leave the journal and syncing as they are.
+const TUNING: &str = "PRAGMA temp.page_size = 16384";
+
 impl Sqlite {
     /// Begins a transaction that holds the write lock, or one that only reads.
     pub fn open(path: &Path, writes: bool, cancel: &Cancel) -> Result<Sqlite, Failure> {
@@ -84,6 +87,7 @@ fn begin(mut connection: Connection, writes: bool, cancel: &Cancel) -> rusqlite:
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, false)?;
     super::functions::register(&connection)?;
+    connection.execute_batch(TUNING)?;
     for statement in grainflow_compiler::sql::session(Dialect::Sqlite) {
         connection.execute_batch(if !writes && statement.starts_with("BEGIN") { "BEGIN" } else { &statement })?;
     }
