@@ -211,7 +211,7 @@ impl Engines {
             Err(error) => {
                 let error = error.as_db_error().unwrap();
                 let code = match error.code().code() {
-                    "22003" | "22008" => Code::Overflow,
+                    "22003" => Code::Overflow,
                     "22012" => Code::DivisionByZero,
                     other => {
                         if other.starts_with("22") {

@@ -37,7 +37,7 @@ fn each_example_gives_its_value_on_every_engine() {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-fn spell(answer: &Answer, ty: Type) -> String {
+pub fn spell(answer: &Answer, ty: Type) -> String {
     match answer {
         Answer::Null => "NULL".to_owned(),
         Answer::Is(text) if ty == Type::Text => format!("'{text}'"),

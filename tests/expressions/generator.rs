@@ -177,7 +177,13 @@ pub fn expression(random: &mut Random, kind: char, depth: usize) -> String {
             let kind = random.pick(&['I', 'i', 'E', 'E', 'F']);
             return expression(random, kind, depth);
         }
-        'r' => return regular_expression(random, 2),
+        'r' => {
+            return regular_expression(
+                random,
+                2,
+                r"a a b ab . \d \w \W \s \S [a-c] [^a] [\w,] é ж \. \\ , [[:alpha:]] -",
+            );
+        }
         'c' => "=; <>; <; <=; >; >=",
         'e' => "decimal(8,2); decimal(4,0); decimal(18,3); decimal(15,10); decimal(30,2); decimal(2,2)",
         'f' => {
@@ -227,18 +233,18 @@ fn leaf(random: &mut Random, kind: char) -> String {
     }
 }
 
-fn regular_expression(random: &mut Random, depth: usize) -> String {
+pub fn regular_expression(random: &mut Random, depth: usize, atoms: &'static str) -> String {
     let mut pattern = random.pick(&["", "", "", "^"]).to_owned();
     for _ in 0..=random.below(3) {
         pattern += &match random.below(if depth == 0 { 4 } else { 6 }) {
-            4 => format!("({})", regular_expression(random, depth - 1)),
+            4 => format!("({})", regular_expression(random, depth - 1, atoms)),
             5 => format!(
                 "({}{}|{})",
                 random.pick(&["", "?:"]),
-                regular_expression(random, 0),
-                regular_expression(random, 0)
+                regular_expression(random, 0, atoms),
+                regular_expression(random, 0, atoms)
             ),
-            _ => random.word(r"a a b ab . \d \w \W \s \S [a-c] [^a] [\w,] é ж \. \\ , [[:alpha:]] -").to_owned(),
+            _ => random.word(atoms).to_owned(),
         };
         pattern += random.pick(&["", "", "", "", "*", "+", "?", "{2}", "{1,2}", "*?"]);
     }

@@ -1,8 +1,12 @@
 //! Expressions give one value, or an error, on SQLite, in the stock `sqlite3` and on Postgres.
 
+mod awkward;
+mod columns;
 mod engines;
 mod examples;
+mod flows;
 mod generator;
+mod json;
 mod random;
 
 #[test]

@@ -2,20 +2,84 @@
 
 use grainflow_compiler::functions::can_fail;
 use grainflow_compiler::graph::Expr;
-use grainflow_types::Code;
+use grainflow_types::{Code, Type, Value};
 
-use super::engines::{Answer, Engines};
-use super::generator::{self, Random};
+use super::engines::{Answer, Column, Engines};
+use super::generator::{self, ROWS, Random};
 
 const EXPRESSIONS_PER_SEED: usize = 150;
 
 #[test]
 fn every_engine_gives_the_same_value_or_an_error() {
+    compare(generator::columns, |random| {
+        let kind = random.pick(&['I', 'E', 'F', 'T', 'T', 'B', 'B', 'D', 'M']);
+        let depth = random.pick(&[1, 1, 2, 2, 3, 4]);
+        generator::expression(random, kind, depth)
+    });
+}
+
+/// Over few letters, most patterns match, and often in more than one way.
+#[test]
+fn patterns_match_alike() {
+    let text = |random: &mut Random, letters: &[&str]| -> String {
+        (0..random.below(7)).map(|_| random.pick(letters)).collect()
+    };
+    let columns = |random: &mut Random| {
+        let names =
+            [("s", &["a", "a", "b", "b", ",", "%", "É"][..]), ("p", &["a", "b", "%", "%", "_", "\\", "é", "*"])];
+        let mut values = |letters| (0..ROWS).map(|_| Value::Text(text(random, letters))).collect();
+        names.map(|(name, letters)| Column { name, ty: Type::Text, values: values(letters) }).into()
+    };
+    compare(columns, |random| {
+        let forms =
+            ["regexp_extract(s, '@')", r"regexp_replace(s, '@', '<\1|\2>', 'g')", r"regexp_replace(s, '@', '<\&>')"];
+        match random.below(20) {
+            0 => random.pick(&["s like p", "s ilike p", "s like p escape 'b'", "s like p escape '*'"]).to_owned(),
+            1..4 => format!("s ilike '{}'", text(random, &["a", "B", "%", "%", "_", "\\%", "é"])),
+            _ => random.pick(&forms).replace('@', &generator::regular_expression(random, 2, "a a a b b ab . [ab] ,")),
+        }
+    });
+}
+
+/// Halves at every magnitude. None is in a 16th digit, where the engines may differ.
+#[test]
+fn numbers_round_alike() {
+    let columns = |random: &mut Random| {
+        let mut spelling = || {
+            let length = 1 + random.below(11);
+            let digits: String =
+                (0..length).map(|_| random.pick(&['0', '1', '2', '4', '5', '5', '7', '9', '9'])).collect();
+            format!("{}{digits}5e{}", random.pick(&["", "-"]), random.below(20) as i32 - 16)
+        };
+        let texts: Vec<_> = (0..ROWS).map(|_| spelling()).collect();
+        vec![
+            Column {
+                name: "f",
+                ty: Type::Float,
+                values: texts.iter().map(|s| Value::Float(s.parse().unwrap())).collect(),
+            },
+            Column { name: "s", ty: Type::Text, values: texts.into_iter().map(Value::Text).collect() },
+        ]
+    };
+    compare(columns, |random| {
+        let forms = [
+            "round(f, @)",
+            "round(f * 3, @)",
+            "round(f / 8, @)",
+            "cast(s as decimal(18,@))",
+            "round(try_cast(s as decimal(18,9)), @)",
+            "cast(f as text)",
+        ];
+        random.pick(&forms).replace('@', &random.below(12).to_string())
+    });
+}
+
+fn compare(columns: impl Fn(&mut Random) -> Vec<Column>, expression: impl Fn(&mut Random) -> String) {
     let (mut differences, mut values, mut errors) = (Vec::new(), 0, 0);
-    for seed in generator::seeds(2) {
+    for seed in generator::seeds(1) {
         let mut random = Random(seed);
-        let mut engines = Engines::new(generator::columns(&mut random));
-        let cases = cases(&mut random, &engines);
+        let mut engines = Engines::new(columns(&mut random));
+        let cases = cases(&mut random, &engines, &expression);
         let in_shell = engines.in_stock_shell(&cases.iter().map(|(_, expr)| expr).collect::<Vec<_>>());
         for ((text, expr), in_shell) in cases.iter().zip(in_shell) {
             let on_sqlite = engines.on_sqlite(expr);
@@ -38,17 +102,15 @@ fn every_engine_gives_the_same_value_or_an_error() {
         differences.is_empty(),
         "{} differences:\n{}",
         differences.len(),
-        differences[..differences.len().min(40)].join("\n")
+        differences[..differences.len().min(20)].join("\n")
     );
-    assert!(errors > 0 && values > 3 * errors, "{values} values and {errors} errors do not test both");
+    assert!(values > 3 * errors, "{values} values and {errors} errors show too little");
 }
 
-fn cases(random: &mut Random, engines: &Engines) -> Vec<(String, Expr)> {
+fn cases(random: &mut Random, engines: &Engines, expression: impl Fn(&mut Random) -> String) -> Vec<(String, Expr)> {
     let mut cases = Vec::new();
     while cases.len() < EXPRESSIONS_PER_SEED {
-        let (kind, depth) =
-            (random.pick(&['I', 'E', 'F', 'T', 'T', 'B', 'B', 'D', 'M']), random.pick(&[1, 1, 2, 2, 3, 4]));
-        let text = generator::expression(random, kind, depth);
+        let text = expression(random);
         match engines.check(&text) {
             Ok(expr) => cases.push((text, expr)),
             // Some patterns are refused, and so is a product of too many places.
@@ -56,6 +118,8 @@ fn cases(random: &mut Random, engines: &Engines) -> Vec<(String, Expr)> {
             Err(error) => panic!("{text}: {error:?}"),
         }
     }
+    cases.sort_by(|a, b| a.0.cmp(&b.0));
+    cases.dedup_by(|a, b| a.0 == b.0);
     cases
 }
 

@@ -190,6 +190,7 @@ fn on_sqlite(draft: &mut Draft, from: Type, to: Type) -> String {
         (Type::Decimal { scale: scale @ 1.., .. }, Type::Text) => decimal_text(scale),
         (Type::Float, Type::Text) => FLOAT_TEXT.to_owned(),
         (Type::Boolean, Type::Text) => "CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' END".to_owned(),
+        (Type::Json, Type::Text) => super::json::sqlite_text(),
         (_, Type::Text) => "{0} || ''".to_owned(),
         (Type::Integer, Type::Boolean) => "{0} <> 0".to_owned(),
         (_, Type::Float) => unscale(from.scale()),

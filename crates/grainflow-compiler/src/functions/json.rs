@@ -59,13 +59,44 @@ pub fn sqlite_element(alias: &str) -> String {
     )
 }
 
+/// SQLite: the JSON in `{0}` as Postgres prints it, with names ordered by length and then by code point.
+pub fn sqlite_text() -> String {
+    // A value's place sorts after that of its container, and before the bracket that closes it.
+    let element = substitute(&sqlite_element("member"), &["node.json"]);
+    let members = format!(
+        "SELECT place || CASE typeof(member.key) WHEN 'text' THEN printf('%09d', length(hex(member.key))) || hex(member.key) \
+         ELSE printf('%09d', member.key) END || '.', CASE typeof(member.key) WHEN 'text' THEN json_quote(member.key) || ': ' \
+         ELSE '' END, member.id, coalesce({element}, json_quote(member.value)) || '' \
+         FROM node, json_each(node.json) AS member WHERE unicode(node.json) IN (91, 123)"
+    );
+    // A line end cannot be part of a JSON value, so it marks where a comma may go.
+    let opening =
+        "CASE unicode(json) WHEN 91 THEN '[' WHEN 123 THEN '{' WHEN 34 THEN json_quote(json ->> '$') ELSE json END";
+    let pieces = format!(
+        "SELECT place, char(10) || name || {opening} AS piece, max(id) FROM node GROUP BY place UNION ALL \
+         SELECT place || '~', char(unicode(json) + 2), max(id) FROM node WHERE unicode(json) IN (91, 123) GROUP BY place ORDER BY 1"
+    );
+    let commas = "replace(replace(replace(substr(group_concat(piece, ''), 2), '[' || char(10), '['), '{' || char(10), '{'), char(10), ', ')";
+    format!(
+        "(WITH RECURSIVE node(place, name, id, json) AS (SELECT '', '', 0, json({{0}}) || '' UNION ALL {members}) \
+         SELECT {commas} FROM ({pieces}))"
+    )
+}
+
 fn part(draft: &mut Draft, wanted: Wanted) -> String {
     let path: Vec<&str> = draft.args.iter().skip(1).filter_map(text_literal).collect();
     let found = at(draft, &path);
     // SQLite would look the value up anew at each mention, and render it as text each time.
-    let bound = draft.is_sqlite() && !path.is_empty() && !matches!(wanted, Wanted::Container(_));
-    let json = if bound { "_json".to_owned() } else { format!("({found})") };
+    let bound = draft.is_sqlite() && !path.is_empty();
+    let json =
+        if bound { "_json".to_owned() } else { if path.is_empty() { found.clone() } else { format!("({found})") } };
+    draft.may_raise_if(!draft.is_sqlite() && draft.ty == Type::Date, Code::BadValue);
     let mut branches = match wanted {
+        // The first character saves parsing, unless space comes before it.
+        Wanted::Container(kind) if draft.is_sqlite() => {
+            let spaced = if bound { String::new() } else { format!(" OR json_type({json}) = '{kind}'") };
+            format!("WHEN unicode({json}) = {}{spaced} THEN {json}", if kind == "array" { b'[' } else { b'{' })
+        }
         Wanted::Container(kind) => format!("WHEN {} = '{kind}' THEN {found}", kind_at(draft, &path)),
         _ if draft.is_sqlite() => substitute(&usual_on_sqlite(draft.ty), &[&json]),
         _ => substitute(&usual_on_postgres(draft.ty), &[&json, &text_at(draft, &path)]),
@@ -78,7 +109,8 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
             unusual(draft, &json, &path).map_or_else(|| error.clone(), |value| format!("coalesce({value}, {error})"))
         }
     };
-    branches += &format!(" WHEN {json} <> 'null' THEN {refusal}");
+    let is_given = if draft.is_sqlite() && !bound { format!("json_type({json})") } else { json };
+    branches += &format!(" WHEN {is_given} <> 'null' THEN {refusal}");
     for length in 0..path.len() {
         let error =
             draft.raise(Code::BadShape, &format!("there is no object in which to find `{}`", path[length]), None);
@@ -111,8 +143,9 @@ fn at(draft: &Draft, path: &[&str]) -> String {
         return format!("{{0}} -> {path}");
     }
     // A path in SQLite 3.40 does not find a name that the document spells with escapes.
-    let search =
-        format!("(SELECT {} FROM json_each({{0}}) AS _member WHERE _member.key = {{1}})", sqlite_element("_member"));
+    // Nor does it find one with a quote in it, and then a number must do with 15 digits.
+    let member = format!("coalesce({}, json_quote(_member.value))", sqlite_element("_member"));
+    let search = format!("(SELECT {member} FROM json_each({{0}}) AS _member WHERE _member.key = {{1}})");
     let search = substitute(&search, &["_object", &draft.quote(name)]);
     Steps::new([("_object", at(draft, before))]).give(draft.dialect, &search)
 }
@@ -137,13 +170,12 @@ fn usual_on_sqlite(ty: Type) -> String {
     match ty {
         Type::Text => "WHEN unicode({0}) = 34 AND instr({0}, '\\') = 0 THEN trim({0}, '\"')".to_owned(),
         Type::Integer => "WHEN CAST(CAST({0} AS INTEGER) AS TEXT) = {0} THEN CAST({0} AS INTEGER)".to_owned(),
-        // So short a number is not changed by being a float for a moment.
+        // So short a number is not changed by being a float for a moment. The remainder changes one that is too large.
         Type::Decimal { precision, scale } if scale <= 15 => {
-            let (unit, limit) = (power_of_ten(scale), power_of_ten(precision.min(15)) - 1);
+            let (unit, limit) = (power_of_ten(scale), power_of_ten(precision.min(15)));
             let units = format!("round({{0}} * {unit})");
             format!(
-                "WHEN CAST({units} / {unit} AS REAL) = {{0}} AND length({{0}}) < 17 AND {{0}} * {unit} BETWEEN -{limit} \
-                 AND {limit} THEN CAST({units} AS INTEGER)"
+                "WHEN CAST({units} % {limit} / {unit} AS REAL) = {{0}} AND length({{0}}) < 17 THEN CAST({units} AS INTEGER)"
             )
         }
         Type::Boolean => "WHEN {0} = 'true' THEN 1 WHEN {0} = 'false' THEN 0".to_owned(),
@@ -171,6 +203,8 @@ fn usual_on_postgres(ty: Type) -> String {
                 ty.scale()
             )
         }
+        // Postgres's own error for a day that does not exist saves a slow regular expression.
+        Type::Date => "WHEN CASE WHEN {1} LIKE '____-__-__' THEN {1}::date::text = {1} END THEN {1}::date".to_owned(),
         Type::Boolean => "WHEN jsonb_typeof({0}) = 'boolean' THEN {0}::boolean".to_owned(),
         Type::Json => "WHEN {0} <> 'null' THEN {0}".to_owned(),
         _ => String::new(),

@@ -186,7 +186,7 @@ fn kind(error: &DbError) -> Kind {
         "23503" | "23001" => Kind::ForeignKey,
         "23P01" => Kind::Exclusion,
         "P0001" => Kind::Trigger,
-        "22003" | "22008" | "22015" => Kind::Value(Code::Overflow),
+        "22003" | "22015" => Kind::Value(Code::Overflow),
         "22012" => Kind::Value(Code::DivisionByZero),
         "53100" | "53400" => Kind::Full,
         "40001" | "40P01" | "55P03" => Kind::Contention,
