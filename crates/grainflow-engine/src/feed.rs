@@ -11,6 +11,9 @@ use crate::control::{Control, Progress};
 /// Enough to keep the reader busy while the writer waits, and few enough to bound memory.
 const BATCHES_AHEAD: usize = 8;
 
+/// A batch of huge records takes one more place in the channel for each of these that it holds.
+const BYTES_PER_PLACE: usize = 2 << 20;
+
 /// Readers recurse as deep as a record may nest.
 const STACK_BYTES: usize = 32 << 20;
 
@@ -20,7 +23,7 @@ pub(crate) type Prepare = fn(&ReadPlan, &mut Batch) -> Result<(), Failure>;
 pub(crate) struct Feed<'a> {
     source: &'a str,
     control: &'a Control,
-    batches: Receiver<Batch>,
+    batches: Receiver<Option<Batch>>,
     /// Not scoped: a run that stops must not wait for a reader that is blocked on a pipe.
     reader: JoinHandle<Result<ReadSummary, Failure>>,
 }
@@ -32,7 +35,11 @@ impl<'a> Feed<'a> {
         let read = move || {
             grainflow_formats::read(&owned, &mut |mut batch| {
                 prepare(&owned, &mut batch)?;
-                sender.send(batch).map_err(|_| Failure::new(Code::Io, "the run has stopped"))
+                let bytes = batch.text.len() + size_of_val(&batch.cells[..]);
+                let mut places = std::iter::once(Some(batch)).chain((0..bytes / BYTES_PER_PLACE).map(|_| None));
+                places
+                    .try_for_each(|place| sender.send(place))
+                    .map_err(|_| Failure::new(Code::Io, "the run has stopped"))
             })
         };
         let reader = thread::Builder::new().name("reader".to_owned()).stack_size(STACK_BYTES).spawn(read);
@@ -42,11 +49,13 @@ impl<'a> Feed<'a> {
 
     /// The next batch. After the last one, [`Feed::finish`] says whether the source was whole.
     pub fn next(&mut self) -> Result<Option<Batch>, Failure> {
-        let batch = self.control.cancel.receive(&self.batches)?;
-        if let Some(Batch { progress: (bytes, of), .. }) = batch {
-            (self.control.progress)(Progress::Reading { source: self.source, bytes, of });
+        while let Some(place) = self.control.cancel.receive(&self.batches)? {
+            if let Some(Batch { progress: (bytes, of), .. }) = place {
+                (self.control.progress)(Progress::Reading { source: self.source, bytes, of });
+                return Ok(place);
+            }
         }
-        Ok(batch)
+        Ok(None)
     }
 
     pub fn finish(self) -> Result<ReadSummary, Failure> {

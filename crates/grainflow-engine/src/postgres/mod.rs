@@ -44,9 +44,7 @@ impl Postgres {
         postgres.client.batch_execute(&grainflow_compiler::sql::session(Dialect::Postgres).join(";"))?;
         // Unlike any query, LOCK takes no snapshot.
         if !existing.is_empty() {
-            postgres
-                .client
-                .batch_execute(&format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", existing.join(", ")))?;
+            postgres.client.batch_execute(&format!("LOCK TABLE {} IN EXCLUSIVE MODE", existing.join(", ")))?;
         }
         Ok(postgres)
     }
