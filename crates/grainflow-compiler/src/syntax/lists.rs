@@ -67,6 +67,10 @@ impl Parser<'_> {
     }
 
     pub fn expression(&mut self, node: &Node) -> Option<Expr> {
+        if node.items().len() > 1 {
+            let error = syntax("expected one expression, and found a list").label(node.span, "");
+            return self.fail(error.help("join conditions with `and` or `or`"));
+        }
         self.text(node)?;
         let parsed = expression::parse(&Text::of(node, self.files), self.files);
         self.settle(node, parsed)
@@ -74,6 +78,13 @@ impl Parser<'_> {
 
     /// An expression in a place that mostly holds a field, whose name may then have spaces in it.
     pub fn reference(&mut self, node: &Node) -> Option<Expr> {
+        if node.scalar() == Some("*") {
+            let error = syntax("there is no `*` for all fields").label(node.span, "");
+            return self.fail(
+                error.help("leave `fields` out to take them all; `derive` adds to them, and `except` drops some"),
+            );
+        }
+        self.refuse_pair(node, "write a shared field or a condition, as in `[sku, sales.unit = prices.uom]`")?;
         self.text(node)?;
         let text = Text::of(node, self.files);
         let parsed = expression::parse(&text, self.files).or_else(|error| match loose_path(&text) {
@@ -118,10 +129,19 @@ impl Parser<'_> {
 
     pub fn orders(&mut self, node: &Node) -> Vec<Order> {
         self.list(node, |this, node| {
+            this.refuse_pair(node, "write it as in `[day desc, id]`")?;
             this.text(node)?;
             let parsed = expression::parse_order(&Text::of(node, this.files), this.files);
             this.settle(node, parsed)
         })
+    }
+
+    /// Refuses `a: b`, unless YAML found that colon inside an SQL text, which quotes mend.
+    fn refuse_pair(&mut self, node: &Node, help: &str) -> Option<()> {
+        if node.is_map() && !self.files.slice(node.span).contains('\'') {
+            return self.fail(syntax("expected an expression, and found a mapping").label(node.span, "").help(help));
+        }
+        Some(())
     }
 
     /// A mapping of `name: expression`, or a list that mixes such pairs with plain references.

@@ -107,7 +107,8 @@ impl<'a> Parser<'a> {
             Kind::Map(_) => syntax("expected one value, and found a mapping").label(node.span, ""),
         };
         let written = self.files.slice(node.span);
-        let is_one_line = !written.is_empty() && !written.contains('\n') && node.scalar().is_none();
+        let is_one_line =
+            !written.is_empty() && !written.contains('\n') && node.scalar().is_none() && !written.starts_with('{');
         let edit = is_one_line.then(|| vec![(node.span, super::yaml::quote(written))]);
         self.fail(edit.into_iter().fold(error, |error, edit| error.fix("if it is one value, put it in quotes", edit)))
     }

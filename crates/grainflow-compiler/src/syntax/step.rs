@@ -23,9 +23,7 @@ impl Parser<'_> {
             [] if keys.misspelt => return None,
             [] => {
                 let error = syntax(format!("the step `{}` has no operation", name.text)).label(name.span, "");
-                return self.fail(
-                    error.help("add one, such as `filter`, `derive`, `lookup`, `join`, `aggregate` or `fields`"),
-                );
+                return self.fail(error.help(operation_meant(&raw, &keys)));
             }
             [(first, first_key, _), (second, second_key, _), ..] => {
                 let error = syntax(format!("a step has one operation, and this has `{first}` and `{second}`"));
@@ -222,6 +220,15 @@ fn operations<'n>(raw: &RawStep, keys: &Keys<'n>) -> Vec<(&'static str, Span, &'
         operations.extend(written!(fields except).take(1));
     }
     operations
+}
+
+fn operation_meant(raw: &RawStep, keys: &Keys<'_>) -> &'static str {
+    match (keys.place(&raw.condition), keys.place(&raw.order_by), keys.place(&raw.group_by)) {
+        (Some(_), ..) => "to drop records, write `filter` for `where`",
+        (_, Some(_), _) => "to order the records, write `sort` for `order_by`",
+        (.., Some(_)) => "add what to compute for each group, as in `aggregate: {n: count(*)}`",
+        _ => "add one, such as `filter`, `derive`, `lookup`, `join`, `aggregate` or `fields`",
+    }
 }
 
 fn home_of(option: &str) -> Option<&'static str> {

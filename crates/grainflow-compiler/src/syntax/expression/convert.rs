@@ -7,7 +7,7 @@ use sqlparser::ast::{self, BinaryOperator, Expr as Sql, InTarget, UnaryOperator}
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
-use super::{Parsed, Tokens, dialect, too_deep};
+use super::{Parsed, Tokens, dialect, no_operator, too_deep};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::syntax::parser::syntax;
@@ -185,23 +185,14 @@ impl<'a> Converter<'a> {
             return Ok(self.infix(&format!("{op} interval"), operands, 0));
         }
         let operands = operands.into_iter().rev().map(|operand| self.convert(operand)).collect::<Parsed<Vec<_>>>()?;
-        let help = match op {
-            Plus | Minus | Multiply | Divide | Modulo | StringConcat | Eq | NotEq | Lt | LtEq | Gt | GtEq | And
-            | Or => {
-                return Ok(self.infix(&op.to_string().to_lowercase(), operands, 0));
-            }
-            BitwiseXor | PGExp => "write `power(a, b)`",
-            PGRegexMatch | PGRegexIMatch | PGRegexNotMatch | PGRegexNotIMatch | Regexp => {
-                "write `regexp_like(text, 'pattern')`"
-            }
-            Arrow | LongArrow | HashArrow | HashLongArrow => {
-                "declare what the JSON holds in the source's layout, with `one` or `many`"
-            }
-            BitwiseAnd | PGOverlap => "write `and`",
-            _ => "the operators are + - * / % || = <> < <= > >=, `and`, `or` and `not`",
-        };
+        if matches!(
+            op,
+            Plus | Minus | Multiply | Divide | Modulo | StringConcat | Eq | NotEq | Lt | LtEq | Gt | GtEq | And | Or
+        ) {
+            return Ok(self.infix(&op.to_string().to_lowercase(), operands, 0));
+        }
         let at = operands.first().map_or(0, |left| left.tokens.end);
-        Err(syntax(format!("there is no operator `{op}`")).label(self.span(at..at + 1), "").help(help).into())
+        Err(no_operator(&op.to_string(), self.span(at..at + 1)).into())
     }
 
     /// A call whose name follows its first operand, and which ends some tokens after its last.

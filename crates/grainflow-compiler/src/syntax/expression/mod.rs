@@ -75,7 +75,10 @@ fn run<T>(
                 .replace("Expected: ", "expected ")
                 .replace("found: EOF", "found the end")
                 .replace("found: ", "found ");
-            syntax("this is not a valid expression").label(span(place), label)
+            match tokens.get(place).filter(|_| message.starts_with("No infix parser")) {
+                Some((operator, _)) => no_operator(&operator.to_string(), span(place)),
+                None => syntax("this is not a valid expression").label(span(place), label),
+            }
         }
     };
     Err(Box::new(error))
@@ -96,6 +99,16 @@ fn trailing(tokens: &Tokens, place: usize, span: Span) -> Diagnostic {
         _ => "an operator may be missing, or a parenthesis is one too many",
     };
     syntax("this is not a valid expression").label(span, "the expression ends before this").help(help)
+}
+
+fn no_operator(operator: &str, span: Span) -> Diagnostic {
+    syntax(format!("there is no operator `{operator}`")).label(span, "").help(match operator {
+        "^" => "write `power(a, b)`",
+        "~" | "~*" | "!~" | "!~*" | "REGEXP" => "write `regexp_like(text, 'pattern')`",
+        "->" | "->>" | "#>" | "#>>" => "declare what the JSON holds in the source's layout, with `one` or `many`",
+        "&" | "&&" => "write `and`",
+        _ => "the operators are + - * / % || = <> < <= > >=, `and`, `or` and `not`",
+    })
 }
 
 fn too_deep(span: Span) -> Diagnostic {

@@ -17,8 +17,8 @@ const BUILT_IN: [&str; 3] = ["_index", "_file", "_line"];
 pub struct Declared {
     pub keys: Vec<(FieldPath, Spanned<Vec<Name>>)>,
     pub spans: Vec<(FieldPath, Span)>,
-    /// The nodes that take lines and have no `match`.
-    unmatched: Vec<Span>,
+    /// The nodes that have no `match` to take lines by, and whether each is a collection.
+    unmatched: Vec<(Span, bool)>,
     /// The way to the field that is being read.
     path: FieldPath,
 }
@@ -161,21 +161,12 @@ impl Parser<'_> {
         medium: Medium,
         declared: &mut Declared,
     ) -> Option<Field> {
-        if !medium.has_trees() {
-            let error = syntax(format!("{} is flat, so `{}` cannot be a `one` or a `many`", medium.name(), name.text))
-                .label(name.span, "");
-            self.report(
-                error.help(
-                    "declare the columns side by side; a CSV file with several record types says `header: false`",
-                ),
-            );
-        }
         let has_columns = medium.has_lines() || matches!(medium, Medium::Groups(_));
         let pattern = has_columns.then(|| keys.take(&raw.pattern)).flatten().map(|node| self.regex(node));
-        let takes_lines = medium.is_positional() && pattern.is_none();
+        let takes_lines = has_columns && medium != Medium::Any && pattern.is_none();
         let matches = (medium.takes_match() && pattern.is_none()).then(|| keys.take(&raw.matches)).flatten();
         if takes_lines && matches.is_none() {
-            declared.unmatched.push(name.span);
+            declared.unmatched.push((name.span, keys.place(&raw.many).is_some()));
         }
         let matches = matches.and_then(|node| self.matching(node, medium));
         let at = (!takes_lines).then(|| self.place(keys.take(&raw.at)?, medium)).flatten();
@@ -206,15 +197,16 @@ impl Parser<'_> {
         Some(Layout { fields: vec![self.value_field(&name, value, medium)] })
     }
 
-    /// Only one record type can take the lines that are left.
+    /// Only the first node without `match` takes the lines that are left. A later `one` shares its parent's line.
     pub(super) fn check_record_types(&mut self, has_match: bool, declared: &Declared, source: Span) {
-        let mut unmatched = (!has_match).then_some(source).into_iter().chain(declared.unmatched.iter().copied());
-        if let (Some(first), Some(second)) = (unmatched.next(), unmatched.next()) {
+        let mut unmatched =
+            (!has_match).then_some((source, true)).into_iter().chain(declared.unmatched.iter().copied());
+        if let (Some((first, _)), Some((second, _))) = (unmatched.next(), unmatched.find(|(_, repeats)| *repeats)) {
             let error = syntax("only one record type can go without `match`").label(second, "this would take no line");
             self.report(
                 error
                     .label(first, "this takes the lines that are left")
-                    .help("say which lines it takes, as in `match: ^D`"),
+                    .help("say which lines it takes, as in `match: ^D`, or declare its fields in the record itself"),
             );
         }
     }

@@ -47,7 +47,7 @@ impl Parser<'_> {
             let ignore = keys.take(&raw.ignore).map_or(&[][..], Node::items);
             options.ignore = ignore.iter().filter_map(|node| self.matching(node, medium)).collect();
         }
-        if medium.has_lines() {
+        if is(&[Csv, Fixed]) {
             options.terminator = self.value(keys, &raw.terminator);
             options.continuation =
                 keys.take(&raw.continuation).and_then(|node| self.regex(node)).map(|(regex, _)| regex);
@@ -103,9 +103,9 @@ impl Parser<'_> {
     fn cell_range(&mut self, node: &Node) -> Option<String> {
         let range = self.text(node)?;
         let is_cell = |cell: &str| {
+            let cell = cell.replace('$', "");
             let row = cell.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
-            (1..=3).contains(&(cell.len() - row.len()))
-                && (row.is_empty() || row.parse::<u32>().is_ok_and(|row| row > 0))
+            cell.len() - row.len() <= 3 && (row.is_empty() || row.parse::<u32>().is_ok_and(|row| row > 0))
         };
         if range.splitn(2, ':').all(is_cell) {
             return Some(range.to_owned());
@@ -169,8 +169,8 @@ pub fn home_of(option: &str) -> Option<&'static str> {
         "delimiter" | "quote" => "it goes with `format: csv`",
         "sheet" | "range" => "it goes with `format: excel`",
         "root" => "`root` goes with JSON and XML",
-        "match" | "ignore" | "terminator" | "continuation" => {
-            "record types are read from CSV with `header: false` and from fixed-width files; to drop records, add a `filter` step"
+        "ignore" | "terminator" | "continuation" => {
+            "it goes with CSV and fixed-width files; to drop records, use `match` or a `filter` step"
         }
         "framing" | "copybook" => "it goes with `format: cobol`",
         "headers" | "paging" => "it goes with a `url` that starts with http or https",

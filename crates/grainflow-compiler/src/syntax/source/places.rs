@@ -54,17 +54,13 @@ impl Medium {
         }
     }
 
-    /// Its lines may be of several record types.
+    /// Its lines or rows may be of several record types.
     pub fn has_lines(self) -> bool {
-        matches!(self, Medium::Csv { headerless: true } | Medium::Fixed | Medium::Any)
+        matches!(self, Medium::Csv { .. } | Medium::Sheet { .. } | Medium::Fixed | Medium::Any)
     }
 
     pub fn takes_match(self) -> bool {
         self.has_lines() || matches!(self, Medium::Json | Medium::Xml | Medium::Cobol)
-    }
-
-    pub fn has_trees(self) -> bool {
-        self.takes_match() || matches!(self, Medium::Table | Medium::Groups(_))
     }
 
     /// A name finds nothing in it, so each value needs its `at`.
@@ -88,11 +84,11 @@ impl Medium {
                 (!place.is_empty() && place != "0", "a header name, or a column number from 1")
             }
             Medium::Groups(groups) => {
-                let fits = number(place).is_some_and(|group| group as usize <= groups);
+                let fits = number(place).is_some_and(|group| group as usize <= groups.max(1));
                 return (!fits).then(|| format!("the number of a group, from 1; this pattern has {groups}"));
             }
             Medium::Fixed => (
-                number(first).zip(number(last)).is_some_and(|(first, last)| first <= last),
+                number(first).is_some_and(|first| last.is_empty() || number(last) >= Some(first)),
                 "the first and last character, from 1, as in `at 30-39`",
             ),
             Medium::Json | Medium::Cobol => (is_path, "names joined by `/`, as in `buyer/name`"),

@@ -116,6 +116,7 @@ fn what_is_not_supported_is_refused_where_it_stands() {
         ("case when a then b", "", "END"),
         ("a in (select 1)", "a in (select 1)", "subquery"),
         ("a ^ 2", "^", "power"),
+        ("a && b", "&&", "write `and`"),
         ("a -> 'b'", "->", "layout"),
         ("cast(a as numeric)", "numeric", "precision"),
         ("a::varchar(3)", "varchar(3)", "no type"),

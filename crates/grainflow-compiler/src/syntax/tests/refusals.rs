@@ -16,6 +16,7 @@ fn each_slip_draws_one_error_whose_fix_mends_it() {
         ("filter: \"Unit Price\" > 1 # dear", "filter: '\"Unit Price\" > 1' # dear"),
         ("filter: a = 'x: y'", r#"filter: "a = 'x: y'""#),
         ("filter: a = 'no #1' and b", r#"filter: "a = 'no #1' and b""#),
+        (r#"{ union: "a\d" }"#, r"{ union: 'a\d' }"),
         ("dedup: a, b", "dedup: [a, b]"),
         ("fitler: a", "filter: a"),
         ("{ join: a, on: b, type: lefft }", "{ join: a, on: b, type: left }"),

@@ -57,7 +57,10 @@ impl Parser<'_> {
                 _ if value.is_blank() && key.bracketed => {
                     error.help("if this belongs to the value before the comma, put that value in quotes")
                 }
-                _ => suggest(error, key, known.get()),
+                _ => match habit(name, known.get()) {
+                    Some(help) => error.help(help),
+                    None => suggest(error, key, known.get()),
+                },
             });
         }
         Some((raw, Keys { misspelt: taken.iter().any(Cell::get), entries, taken }))
@@ -132,9 +135,26 @@ impl Parser<'_> {
     }
 }
 
+/// What to write for a key that people bring from SQL, from other tools or from another part of a flow.
+fn habit(name: &str, known: &[&str]) -> Option<&'static str> {
+    let (sign, help) = match name {
+        "select" | "columns" | "map" | "schema" => ("fields", "write `fields`"),
+        "path" | "filename" => ("file", "write `file`"),
+        "primary_key" | "unique_key" | "pk" => ("key", "write `key`"),
+        "distinct" => ("dedup", "write `dedup: all`, or list the fields that tell records apart"),
+        "having" => ("filter", "add a `filter` step after this one"),
+        "filter" | "where" | "sort" | "order_by" | "limit" | "join" | "lookup" | "derive" | "dedup" | "aggregate" => {
+            ("table", "that is the work of a step: add one under `steps`, and read it with `from`")
+        }
+        _ => return None,
+    };
+    known.contains(&sign).then_some(help)
+}
+
 fn suggest(error: Diagnostic, written: &Node, known: &[&str]) -> Diagnostic {
     match nearest(written.scalar().unwrap_or(""), known.iter().copied()) {
         Some(meant) => error.fix(format!("did you mean `{meant}`?"), vec![(written.span, meant.to_owned())]),
+        None if error.message.contains(&listed(known, "or")) => error,
         None => error.help(format!("write one of {}", listed(known, "or"))),
     }
 }

@@ -89,16 +89,17 @@ impl Parser<'_> {
     pub fn tree(&mut self, file: u32) -> Option<Node> {
         let mut text = self.files.text(file).to_owned();
         for _ in 0..slips::MOST_MENDED {
-            let error = match (Builder { file, text: &text, room: self.room, ..Builder::default() }).build() {
+            let (error, bracket) = match (Builder { file, text: &text, room: self.room, ..Builder::default() }).build()
+            {
                 Ok((node, weight)) => {
                     self.room -= weight;
                     return Some(node);
                 }
                 Err(Fault::Refused(diagnostic)) => return self.fail(*diagnostic),
-                Err(Fault::Malformed(error)) => error,
+                Err(Fault::Malformed(error, bracket)) => (error, bracket),
             };
             let Some(range) = slips::unquoted_value(&text, &error).filter(|_| !slips::is_too_deep(&error)) else {
-                return self.fail(slips::malformed(file, &text, &error));
+                return self.fail(slips::malformed(file, &text, &error, bracket));
             };
             self.needs_quotes(Span { file, start: range.start as u32, end: range.end as u32 });
             text.replace_range(range.clone(), &"x".repeat(range.len()));
@@ -108,7 +109,7 @@ impl Parser<'_> {
 }
 
 enum Fault {
-    Malformed(ScanError),
+    Malformed(ScanError, Option<Span>),
     Refused(Box<Diagnostic>),
 }
 
@@ -150,7 +151,7 @@ struct Size {
 impl Builder<'_> {
     fn build(mut self) -> Result<(Node, usize), Fault> {
         for event in granit_parser::Parser::new_from_str(self.text) {
-            let (event, place) = event.map_err(Fault::Malformed)?;
+            let (event, place) = event.map_err(|error| Fault::Malformed(error, self.open_bracket()))?;
             let range = place.byte_range().unwrap_or_default();
             let span = Span { file: self.file, start: range.start as u32, end: range.end as u32 };
             if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema_tag("str")) {
@@ -212,6 +213,13 @@ impl Builder<'_> {
             span = self.open.last().map_or(span.before(), |open| open.span.after());
         }
         Node { span, kind: Kind::Scalar(if missing { "" } else { value }.into(), style), bracketed: self.bracketed() }
+    }
+
+    fn open_bracket(&self) -> Option<Span> {
+        self.open
+            .last()
+            .filter(|open| open.bracketed)
+            .map(|open| Span { end: self.text.ceil_char_boundary(open.span.start as usize + 1) as u32, ..open.span })
     }
 
     fn bracketed(&self) -> bool {

@@ -17,6 +17,13 @@ impl Parser<'_> {
     /// Reports a value that must be quoted. What YAML made of its pieces draws no further error.
     pub fn needs_quotes(&mut self, span: Span) {
         let written = self.files.slice(span);
+        if let Some(inside) = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'))
+            && inside.contains('\\')
+            && !inside.contains('"')
+        {
+            let error = syntax("in double quotes, YAML reads a backslash as the start of an escape").label(span, "");
+            return self.misread(span, error.fix("use single quotes", vec![(span, quote(inside))]));
+        }
         let why = match written.chars().next() {
             Some('\'' | '"') => "YAML ends a value that starts with a quote at the closing quote",
             Some('%' | '@' | '*' | '`' | '&' | '|' | '>' | '[' | '{') => "its first character means something to YAML",
@@ -103,10 +110,11 @@ fn offset(text: &str, error: &ScanError) -> usize {
 }
 
 pub fn is_too_deep(error: &ScanError) -> bool {
-    matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded { .. })
+    matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded)
 }
 
-pub fn malformed(file: u32, text: &str, error: &ScanError) -> Diagnostic {
+/// `bracket` is the innermost `[` or `{` that is open at the error.
+pub fn malformed(file: u32, text: &str, error: &ScanError, bracket: Option<Span>) -> Diagnostic {
     let (at, info) = (offset(text, error), error.info());
     let span = Span { file, start: at as u32, end: at as u32 };
     if is_too_deep(error) {
@@ -117,10 +125,11 @@ pub fn malformed(file: u32, text: &str, error: &ScanError) -> Diagnostic {
         "indent with spaces, not tabs"
     } else if info.contains("quoted scalar") || info.contains("escape") {
         "close each quote; in double quotes a backslash starts an escape, so put a pattern or a Windows path in single quotes"
-    } else if info.contains("bracket") || info.contains("flow") {
+    } else if bracket.is_some() || info.contains("bracket") || info.contains("flow") {
         "close each `[` and `{`, and put a comma between the values inside"
     } else {
-        "check that the keys of one mapping line up, and that each is followed by a colon and a space"
+        "check this line and the one above: the keys of a mapping line up, each with a colon and a space after it"
     };
-    syntax(format!("this is not valid YAML: {info}")).label(span, "").help(help)
+    let error = syntax(format!("this is not valid YAML: {info}")).label(span, "").help(help);
+    bracket.into_iter().fold(error, |error, bracket| error.label(bracket, "this is still open"))
 }
