@@ -10,6 +10,8 @@ mod expressions;
 mod faults;
 mod fixtures;
 mod flow_tests;
+mod explain;
+mod fuzz;
 mod harness;
 mod init;
 mod loading;

@@ -10,6 +10,7 @@
 //! }
 //! ```
 
+mod browser;
 mod outcome;
 mod running;
 mod server;
@@ -21,6 +22,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use browser::Browser;
 pub use outcome::Outcome;
 pub use running::{Running, wait_until};
 pub use server::{Lease, Server};

@@ -29,6 +29,7 @@
 
 mod ask;
 mod error;
+mod explain;
 mod flow;
 mod init;
 mod print;
@@ -38,6 +39,7 @@ mod world;
 
 pub use ask::Preview;
 pub use error::{Diagnostics, Error};
+pub use explain::Explanation;
 pub use flow::Flow;
 pub use grainflow_compiler::{Diagnostic, Dialect, Severity};
 pub use grainflow_engine::{Address, Cancel, FileSummary, Progress, SourceSummary, Summary, TableSummary};

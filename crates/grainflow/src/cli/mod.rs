@@ -4,6 +4,7 @@ mod check;
 mod console;
 mod grid;
 mod init;
+mod explain;
 mod options;
 mod preview;
 mod profile;
@@ -56,6 +57,7 @@ enum Command {
     /// Print the JSON Schema of a flow, for editors
     #[command(after_help = "Example:\n  grainflow schema > flow.schema.json")]
     Schema,
+    Explain(explain::Explain),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  grainflow completions bash > ~/.local/share/bash-completion/completions/grainflow"
@@ -79,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Profile(command) => command.perform(),
         Command::Test(command) => command.perform(),
         Command::Schema => console::print(format!("{:#}", grainflow_compiler::syntax::schema())).map(|()| 0),
+        Command::Explain(command) => command.perform(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "grainflow", &mut script);
