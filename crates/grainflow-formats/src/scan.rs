@@ -1,34 +1,59 @@
 //! What the parsers of text share.
 
 /// A piece of the text being parsed or, where escapes had to be undone, of a buffer beside it.
+///
+/// It is one word, since a processor stalls when it loads whole what it has just stored in halves.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Span {
-    start: u32,
-    end: u32,
-}
+pub struct Span(u64);
 
-const ASIDE: u32 = 1 << 31;
+const ASIDE: u64 = 1 << 63;
 
 impl Span {
     #[inline]
     pub fn new(start: usize, end: usize) -> Self {
-        Span { start: start as u32, end: end as u32 }
+        Span((start as u64) << 32 | end as u64)
     }
 
+    #[inline]
     pub fn aside(start: usize, end: usize) -> Self {
-        Span { start: start as u32 | ASIDE, end: end as u32 }
+        Span(Span::new(start, end).0 | ASIDE)
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.start & !ASIDE == self.end
+        self.range().is_empty()
     }
 
     #[inline]
     pub fn of<'a>(self, text: &'a str, aside: &'a str) -> &'a str {
-        let whole = if self.start & ASIDE == 0 { text } else { aside };
-        whole.get((self.start & !ASIDE) as usize..self.end as usize).unwrap_or_default()
+        if self.0 & ASIDE == 0 { text } else { aside }.get(self.range()).unwrap_or_default()
     }
+
+    #[inline]
+    pub fn bytes_of<'a>(self, text: &'a str, aside: &'a str) -> &'a [u8] {
+        if self.0 & ASIDE == 0 { text } else { aside }.as_bytes().get(self.range()).unwrap_or_default()
+    }
+
+    #[inline]
+    fn range(self) -> std::ops::Range<usize> {
+        ((self.0 & !ASIDE) >> 32) as usize..self.0 as u32 as usize
+    }
+}
+
+/// `one == other`, without a call for the short names that are usual.
+#[inline(always)]
+pub fn same(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    one.len() == other.len()
+        && match one.len() {
+            2..4 => ends::<2>(one, other),
+            4..8 => ends::<4>(one, other),
+            8..=16 => ends::<8>(one, other),
+            _ => one == other,
+        }
 }
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);

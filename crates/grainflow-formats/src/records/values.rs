@@ -6,15 +6,23 @@ use super::{NodeId, Records, ValueId};
 
 impl Records<'_> {
     /// Gives a value as a cell spells it: an empty one is NULL.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&mut self, value: ValueId, text: &str) -> Result<(), Failure> {
         if text.is_empty() { self.put(value, Reading::Null) } else { self.string(value, text) }
     }
 
     /// Like a cell, but an empty text stays one.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, value: ValueId, text: &str) -> Result<(), Failure> {
-        if !self.nulls.is_empty() && self.is_null(value, text) {
+        match self.shape.values[value].reader.read_quickly(text) {
+            Some(reading) if !self.damaged && !self.is_null(value, text) => self.put(value, reading),
+            _ => self.any_string(value, text),
+        }
+    }
+
+    #[inline(never)]
+    fn any_string(&mut self, value: ValueId, text: &str) -> Result<(), Failure> {
+        if self.is_null(value, text) {
             return self.put(value, Reading::Null);
         }
         if self.damaged && text.contains('\u{fffd}') {
@@ -24,16 +32,24 @@ impl Records<'_> {
     }
 
     /// Gives a number in plain spelling, to which the source's marks do not apply.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, value: ValueId, text: &str) -> Result<(), Failure> {
-        if !self.nulls.is_empty() && self.is_null(value, text) {
+        // Such a number has no comma, so where the source has other marks it is read alike or not quickly.
+        match self.shape.values[value].reader.read_quickly(text) {
+            Some(reading) if !self.is_null(value, text) => self.put(value, reading),
+            _ => self.any_number(value, text),
+        }
+    }
+
+    #[inline(never)]
+    fn any_number(&mut self, value: ValueId, text: &str) -> Result<(), Failure> {
+        if self.is_null(value, text) {
             return self.put(value, Reading::Null);
         }
         self.settle(value, text, self.shape.values[value].reader.read_number(text))
     }
 
     /// Takes what came of reading `text`.
-    #[inline(always)]
     pub fn settle(
         &mut self,
         value: ValueId,
@@ -77,7 +93,11 @@ impl Records<'_> {
     }
 
     /// Whether `nulls` lists this text.
+    #[inline(always)]
     pub fn is_null(&self, value: ValueId, text: &str) -> bool {
+        if self.nulls.is_empty() {
+            return false;
+        }
         let bare = if self.shape.values[value].scalar.ty == Type::Text { text } else { text.trim() };
         self.nulls.iter().any(|null| null == text || null == bare)
     }

@@ -54,7 +54,7 @@ pub fn read(window: &mut Window<'_>, reader: &mut impl LineReader, records: &mut
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn next(
     window: &mut Window<'_>,
     reader: &mut impl LineReader,

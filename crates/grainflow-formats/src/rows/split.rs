@@ -6,6 +6,9 @@
 use crate::limits;
 use crate::scan::{Extent, Span, count_line_ends, equal, find};
 
+/// The bytes that are looked at in one go.
+const BLOCK: usize = 32;
+
 /// The cells of the latest record.
 pub struct Splitter {
     /// Both are ASCII.
@@ -35,28 +38,43 @@ impl Splitter {
     /// Splits the record that `text` starts with. None if more text is needed, or there is no record left.
     #[inline]
     pub fn split(&mut self, text: &str, ended: bool) -> Option<Extent> {
-        let (bytes, delimiter) = (text.as_bytes(), self.delimiter);
+        let (bytes, delimiter, quote) = (text.as_bytes(), self.delimiter, self.quote);
         self.cells.clear();
         self.unescaped.clear();
         self.flaw = None;
-        let (mut at, mut lines) = (0, 1);
-        loop {
-            let start = at;
-            if bytes.get(at) == Some(&self.quote) {
-                at = self.quoted(text, start, &mut lines);
-            } else {
-                at = self.cell_end(bytes, at);
-                self.cells.push(Span::new(start, at));
-            }
-            if bytes.get(at) != Some(&delimiter) {
-                return Extent::ending_at(text, at, ended).map(|extent| Extent { lines, ..extent });
-            }
+        let (mut start, mut block, mut lines) = (0, 0, 1);
+        let end = 'blocks: loop {
             if self.cells.len() > limits::RECORD_ITEMS {
                 self.flaw = Some(Flaw::TooManyCells);
-                return Some(Extent { len: at, next: at, lines });
+                return Some(Extent { len: start, next: start, lines });
             }
-            at += 1;
-        }
+            let rest = bytes.get(block..).unwrap_or_default();
+            let mut marks = match rest.first_chunk() {
+                Some(whole) => marks(whole, delimiter, quote),
+                None => marks_at_end(rest, delimiter, quote),
+            };
+            while marks != 0 {
+                let at = block + marks.trailing_zeros() as usize;
+                marks &= marks - 1;
+                let byte = bytes.get(at).copied();
+                if byte != Some(quote) {
+                    self.cells.push(Span::new(start, at));
+                    if byte != Some(delimiter) {
+                        break 'blocks at;
+                    }
+                    start = at + 1;
+                } else if at == start {
+                    let end = self.quoted(text, start, &mut lines);
+                    if bytes.get(end) != Some(&delimiter) {
+                        break 'blocks end;
+                    }
+                    (start, block) = (end + 1, end + 1);
+                    continue 'blocks;
+                }
+            }
+            block += BLOCK;
+        };
+        Extent::ending_at(text, end, ended).map(|extent| Extent { lines, ..extent })
     }
 
     /// `text` is what was split.
@@ -129,4 +147,21 @@ impl Splitter {
         ));
         Span::aside(start, self.unescaped.len())
     }
+}
+
+/// A bit for each delimiter, quote and line end. In this form, and out of line, it compiles to vector instructions.
+#[inline(never)]
+fn marks(block: &[u8; BLOCK], delimiter: u8, quote: u8) -> u32 {
+    let mut found = [0; BLOCK];
+    for (found, &byte) in found.iter_mut().zip(block) {
+        *found = u8::from((byte == delimiter) | (byte == quote) | (byte == b'\n') | (byte == b'\r'));
+    }
+    let gather = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32;
+    found.as_chunks().0.iter().rev().fold(0, |marks, eight| marks << 8 | gather(eight))
+}
+
+/// The end of the text counts as a line end.
+#[cold]
+fn marks_at_end(rest: &[u8], delimiter: u8, quote: u8) -> u32 {
+    marks(&std::array::from_fn(|at| rest.get(at).copied().unwrap_or(b'\n')), delimiter, quote)
 }

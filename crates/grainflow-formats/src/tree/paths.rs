@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use grainflow_types::{Failure, Type};
 
-use super::tape::{Kind, Tree};
+use super::tape::{Item, Kind, Tree};
 use crate::names::{alike, loose};
 use crate::records::{Matcher, NodeId, Shape, TOP, ValueId};
+use crate::scan::same;
 
 pub type StepId = usize;
 
@@ -36,6 +37,8 @@ pub struct Step {
     pub nodes: Vec<NodeId>,
     /// Values of type `json`, which take an array whole.
     pub whole_values: Vec<ValueId>,
+    /// The one value here, if the step has nothing else.
+    pub lone_value: Option<ValueId>,
     /// This file has had the step.
     pub held: bool,
     /// This file has had a null or an empty array here, which stands for all below it.
@@ -47,7 +50,7 @@ pub struct Step {
     by_name: HashMap<String, usize>,
     by_loose_name: HashMap<String, Vec<StepId>>,
     /// The spelling at each place of the last object. The next one is mostly the same.
-    last_order: Vec<usize>,
+    last_order: Vec<(String, Meaning)>,
 }
 
 /// A name in the file, and the steps that it stands for.
@@ -55,6 +58,13 @@ pub struct Spelling {
     pub name: String,
     pub exact: Option<StepId>,
     pub loose: Vec<StepId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Meaning {
+    pub exact: Option<StepId>,
+    /// An index into the step's `spellings`, if the name stands for any step loosely.
+    pub loose: Option<usize>,
 }
 
 pub fn steps_of(path: &str) -> impl Iterator<Item = &str> {
@@ -91,6 +101,13 @@ impl Paths {
             let end = &mut paths.steps[end];
             if value.scalar.ty == Type::Json { end.whole_values.push(id) } else { end.values.push(id) }
         }
+        for step in &mut paths.steps {
+            if let ([value], [], [], []) =
+                (&step.values[..], &step.whole_values[..], &step.nodes[..], &step.children[..])
+            {
+                step.lone_value = Some(*value);
+            }
+        }
         Ok(paths)
     }
 
@@ -118,26 +135,33 @@ impl Paths {
         self.takes_arrays(TOP)
     }
 
-    /// The index in the step's `spellings` of the name at `place` in an object.
+    /// What the name of an item at `place` in an object stands for.
     #[inline(always)]
-    pub fn spelling(&mut self, step: StepId, place: usize, name: &str) -> usize {
-        let known = &self.steps[step];
-        match known.last_order.get(place) {
-            Some(&index) if known.spellings[index].name == name => index,
-            _ => self.look_up(step, place, name),
+    pub fn meaning(&mut self, step: StepId, place: usize, tree: &Tree<'_>, item: &Item) -> Meaning {
+        match self.steps[step].last_order.get(place) {
+            Some((name, meaning)) if same(name.as_bytes(), item.name.bytes_of(tree.source, &tree.tape.aside)) => {
+                *meaning
+            }
+            _ => self.look_up(step, place, tree.text(item.name)),
         }
     }
 
     #[inline(never)]
-    fn look_up(&mut self, step: StepId, place: usize, name: &str) -> usize {
+    fn look_up(&mut self, step: StepId, place: usize, name: &str) -> Meaning {
         let index = self.steps[step].by_name.get(name).copied().unwrap_or_else(|| self.learn(step, name));
+        let Spelling { exact, ref loose, .. } = self.steps[step].spellings[index];
+        let meaning = Meaning { exact, loose: (!loose.is_empty()).then_some(index) };
         let order = &mut self.steps[step].last_order;
-        if place < order.len() {
-            order[place] = index;
-        } else if place == order.len() && place < REMEMBERED_NAMES {
-            order.push(index);
+        if index >= REMEMBERED_NAMES {
+            return meaning;
         }
-        index
+        if let Some(last) = order.get_mut(place) {
+            name.clone_into(&mut last.0);
+            last.1 = meaning;
+        } else if place == order.len() && place < REMEMBERED_NAMES {
+            order.push((name.into(), meaning));
+        }
+        meaning
     }
 
     fn learn(&mut self, step: StepId, name: &str) -> usize {

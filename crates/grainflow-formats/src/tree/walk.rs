@@ -73,13 +73,10 @@ impl Walker {
     fn visit(&mut self, id: StepId, tree: &Tree<'_>, index: usize, way: Way, records: &mut Records<'_>) -> Outcome {
         let (step, item) = (&mut self.paths.steps[id], tree.item(index));
         step.held = true;
-        if let ([value], true) = (&step.values[..], step.children.is_empty() && step.nodes.is_empty())
-            && step.whole_values.is_empty()
-            && item.kind != Kind::Array
-        {
-            return give(*value, tree, item, records);
+        match step.lone_value {
+            Some(value) if item.kind != Kind::Array => give(value, tree, item, records),
+            _ => self.visit_any(id, tree, index, way, records),
         }
-        self.visit_any(id, tree, index, way, records)
     }
 
     fn visit_any(&mut self, id: StepId, tree: &Tree<'_>, index: usize, way: Way, records: &mut Records<'_>) -> Outcome {
@@ -123,17 +120,29 @@ impl Walker {
         let (object, mut any_loose) = (self.objects, false);
         let way = if way == Way::Direct { way } else { Way::PastArray };
         for (place, child) in tree.children(index).enumerate() {
-            let spelling = self.paths.spelling(id, place, tree.text(tree.item(child).name));
-            let spelling = &self.paths.steps[id].spellings[spelling];
-            any_loose |= !spelling.loose.is_empty();
-            if let Some(step) = spelling.exact {
+            let meaning = self.paths.meaning(id, place, tree, tree.item(child));
+            any_loose |= meaning.loose.is_some();
+            if let Some(step) = meaning.exact {
                 self.paths.steps[step].exact_in = object;
                 self.visit(step, tree, child, way, records)?;
             }
         }
-        // Another spelling counts only if the object lacks the exact one, which may come later.
-        for (place, child) in tree.children(index).enumerate().take_while(|_| any_loose) {
-            let spelling = self.paths.spelling(id, place, tree.text(tree.item(child).name));
+        if any_loose { self.loose_members(id, object, tree, index, way, records) } else { Ok(()) }
+    }
+
+    /// Another spelling counts only if the object lacks the exact one, which may come later.
+    #[inline(never)]
+    fn loose_members(
+        &mut self,
+        id: StepId,
+        object: u64,
+        tree: &Tree<'_>,
+        index: usize,
+        way: Way,
+        records: &mut Records<'_>,
+    ) -> Outcome {
+        for (place, child) in tree.children(index).enumerate() {
+            let Some(spelling) = self.paths.meaning(id, place, tree, tree.item(child)).loose else { continue };
             for nth in 0..self.paths.steps[id].spellings[spelling].loose.len() {
                 let step = self.paths.steps[id].spellings[spelling].loose[nth];
                 if self.paths.steps[step].exact_in != object {
@@ -175,7 +184,16 @@ impl Walker {
         {
             refuse_lone(node, tree, item, records)?;
         }
-        self.visit(known.step, tree, index, Way::Direct, records)?;
+        let id = known.step;
+        let step = &mut self.paths.steps[id];
+        step.held = true;
+        match item.kind {
+            // The usual record needs none of the steps between.
+            Kind::Object if step.values.is_empty() && step.whole_values.is_empty() && step.nodes.is_empty() => {
+                self.members(id, tree, index, Way::Direct, records)?
+            }
+            _ => self.visit_any(id, tree, index, Way::Direct, records)?,
+        }
         records.line = tree.line_of(item);
         records.close(node)
     }

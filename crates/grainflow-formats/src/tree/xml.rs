@@ -13,7 +13,7 @@ use super::tape::{Item, Kind, Tape, Tree};
 use crate::input::{Input, Window};
 use crate::limits;
 use crate::records::{Records, excerpt};
-use crate::scan::{Span, count_line_ends};
+use crate::scan::{Extent, Span, count_line_ends, same};
 
 pub fn read(mut input: Input<'_>, walker: &mut Walker, records: &mut Records<'_>) -> Result<(), Failure> {
     let declared = declared_encoding(&input.peek(256)?);
@@ -58,8 +58,11 @@ struct Stretch<'a> {
     end: usize,
     /// All before this has been dealt with. The rest is read again with more text.
     done: usize,
-    /// A place, and the line ends before it.
-    counted: (usize, u64),
+    /// There is a CR, which XML reads as LF.
+    has_returns: bool,
+    /// The line ends counted so far, and where the next may be.
+    lines: u64,
+    next_line_end: usize,
 }
 
 impl<'a> Stretch<'a> {
@@ -69,7 +72,8 @@ impl<'a> Stretch<'a> {
         // A stretch may start at any depth, so the names of end tags are checked here.
         reader.config_mut().check_end_names = false;
         reader.config_mut().allow_unmatched_ends = true;
-        Stretch { text, reader, ended, first_line, start: 0, end: 0, done: 0, counted: (0, 0) }
+        let has_returns = text.contains('\r');
+        Stretch { text, reader, ended, first_line, start: 0, end: 0, done: 0, has_returns, lines: 0, next_line_end: 0 }
     }
 
     fn next(&mut self) -> Result<Option<Event<'a>>, Failure> {
@@ -88,9 +92,12 @@ impl<'a> Stretch<'a> {
 
     /// The line ends before the latest event.
     fn lines(&mut self) -> u32 {
-        self.counted =
-            (self.start, self.counted.1 + count_line_ends(&self.text.as_bytes()[self.counted.0..self.start]));
-        self.counted.1 as u32
+        if self.start > self.next_line_end {
+            self.lines += count_line_ends(&self.text.as_bytes()[self.next_line_end..self.start]);
+            self.next_line_end =
+                self.start + Extent::of_line(&self.text[self.start..], true).map_or(0, |line| line.len);
+        }
+        self.lines as u32
     }
 }
 
@@ -194,6 +201,7 @@ impl Record {
                 self.end(tag.name().0, stretch.end)?;
             }
             Event::End(tag) => self.end(tag.name().0, stretch.end)?,
+            Event::Text(text) if !stretch.has_returns => self.texts.push_str(text),
             Event::Text(text) => self.texts.push_str(&text.xml10_content()),
             Event::CData(text) => self.texts.push_str(&text.xml10_content()),
             Event::GeneralRef(name) => entities.reference(name, &mut self.texts)?,
@@ -221,7 +229,8 @@ impl Record {
         }
         let (line, nothing) = (stretch.lines(), Span::default());
         let whole_name = tape.set_aside(&[tag.name().0]);
-        let name = Span::aside(tape.aside.len() - tag.local_name().into_inner().len(), tape.aside.len());
+        let local = tag.name().0.bytes().rev().take_while(|&byte| byte != b':').count();
+        let name = Span::aside(tape.aside.len() - local, tape.aside.len());
         self.open.push(Open {
             index: tape.items.len(),
             name: whole_name,
@@ -229,6 +238,9 @@ impl Record {
             text_start: self.texts.len(),
         });
         tape.push(Item { kind: Kind::Leaf, name, text: nothing, raw: nothing, next: 0, line })?;
+        if tag.attributes_raw().is_empty() {
+            return Ok(());
+        }
         // An attribute that comes twice is refused where a field reads it.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(|error| malformed(format!("in `<{}>`, {error}", excerpt(tag))))?;
@@ -275,7 +287,7 @@ impl Tape {
 #[inline]
 fn check_end(open: Option<&str>, name: &str) -> Result<(), Failure> {
     match open {
-        Some(open) if open == name => Ok(()),
+        Some(open) if same(open.as_bytes(), name.as_bytes()) => Ok(()),
         Some(open) => Err(malformed(format!("expected `</{}>`, found `</{}>`", excerpt(open), excerpt(name)))),
         None => Err(malformed(format!("`</{}>` closes no element", excerpt(name)))),
     }

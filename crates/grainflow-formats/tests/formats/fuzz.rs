@@ -185,7 +185,9 @@ fn values() {
     ];
     fuzz(&samples.map(str::as_bytes), |bytes| {
         for reader in &readers {
-            if let Ok(reading) = reader.read(&String::from_utf8_lossy(bytes)) {
+            let text = String::from_utf8_lossy(bytes);
+            assert!(reader.read_quickly(&text).is_none_or(|quick| reader.read(&text) == Ok(quick)));
+            if let Ok(reading) = reader.read(&text) {
                 let value = reading.to_value(reader.ty());
                 assert!(
                     value == grainflow_types::Value::Null || read_value(&value.to_string(), reader.ty()) == Ok(value)

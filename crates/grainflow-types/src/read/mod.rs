@@ -70,15 +70,27 @@ impl ValueReader {
     }
 
     /// Text is kept as it is. For any other type, space around the value is ignored, and space alone is NULL.
-    #[inline]
     pub fn read<'a>(&self, text: &'a str) -> Result<Reading<'a>, Box<Misread>> {
         self.read_with(text, self.marks)
     }
 
     /// Reads a number that its format spells in one fixed way, whatever the source's marks.
-    #[inline]
     pub fn read_number<'a>(&self, text: &'a str) -> Result<Reading<'a>, Box<Misread>> {
         self.read_with(text, Marks::PLAIN)
+    }
+
+    /// What [`read`](Self::read) gives for the commonest spellings, in few enough steps to do in line.
+    #[inline(always)]
+    pub fn read_quickly<'a>(&self, text: &'a str) -> Option<Reading<'a>> {
+        match self.ty {
+            Type::Text => (!has_nul(text)).then_some(Reading::Text(text)),
+            Type::Integer => number::short_units(text, 0, self.marks, self.implied).map(Reading::Integer),
+            Type::Decimal { precision, scale } => number::short_units(text, scale, self.marks, self.implied)
+                .filter(|&units| number::fits(units.into(), precision))
+                .map(|units| Reading::Decimal(units.into())),
+            Type::Date if self.pattern.is_none() => time::iso_date(text).map(Reading::Date),
+            _ => None,
+        }
     }
 
     /// Takes a time that its format holds as such, and not as text.
@@ -86,10 +98,9 @@ impl ValueReader {
         time::fit(moment, 0, self.ty)
     }
 
-    #[inline]
     fn read_with<'a>(&self, text: &'a str, marks: Marks) -> Outcome<Reading<'a>> {
         if self.ty == Type::Text {
-            return if text.as_bytes().contains(&0) { Err(holds_nul()) } else { Ok(Reading::Text(text)) };
+            return if has_nul(text) { Err(holds_nul()) } else { Ok(Reading::Text(text)) };
         }
         let text = trim(text);
         if text.is_empty() {
@@ -147,6 +158,24 @@ fn trim(text: &str) -> &str {
     match text.as_bytes() {
         [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim(),
+    }
+}
+
+/// Looks at eight bytes at a time.
+#[inline(always)]
+fn has_nul(text: &str) -> bool {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let has_zero = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7) != 0;
+    let bytes = text.as_bytes();
+    match (bytes.last_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+        (Some(last), _) => {
+            has_zero(u64::from_le_bytes(*last))
+                || bytes.as_chunks().0.iter().any(|word| has_zero(u64::from_le_bytes(*word)))
+        }
+        (_, Some((first, last))) => {
+            has_zero(u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)))
+        }
+        _ => bytes.contains(&0),
     }
 }
 

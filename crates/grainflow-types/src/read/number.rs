@@ -39,22 +39,25 @@ const POWERS_OF_TEN: [i128; 39] = {
 
 #[inline]
 pub(super) fn exact(text: &str, ty: Type, marks: Marks, implied: u8) -> Outcome<Reading<'static>> {
-    let units = match short_units(text, ty.scale(), marks.point, implied) {
+    let units = match short_units(text, ty.scale(), marks, implied) {
         Some(units) => i128::from(units),
         None => any_units(text, ty, marks, implied)?,
     };
     match ty {
-        Type::Decimal { precision, .. } => match POWERS_OF_TEN.get(usize::from(precision)) {
-            Some(limit) if units.abs() >= *limit => Err(too_large(ty)),
-            _ => Ok(Reading::Decimal(units)),
-        },
+        Type::Decimal { precision, .. } if fits(units, precision) => Ok(Reading::Decimal(units)),
+        Type::Decimal { .. } => Err(too_large(ty)),
         _ => i64::try_from(units).map(Reading::Integer).map_err(|_| too_large(ty)),
     }
 }
 
+#[inline(always)]
+pub(super) fn fits(units: i128, precision: u8) -> bool {
+    POWERS_OF_TEN.get(usize::from(precision)).is_none_or(|limit| units.abs() < *limit)
+}
+
 /// The common case: a few digits, perhaps with a minus and a point.
-#[inline]
-fn short_units(text: &str, scale: u8, point: char, implied: u8) -> Option<i64> {
+#[inline(always)]
+pub(super) fn short_units(text: &str, scale: u8, marks: Marks, implied: u8) -> Option<i64> {
     let (negative, digits) = match text.as_bytes() {
         [b'-', rest @ ..] => (true, rest),
         all => (false, all),
@@ -66,7 +69,7 @@ fn short_units(text: &str, scale: u8, point: char, implied: u8) -> Option<i64> {
     for (at, &byte) in digits.iter().enumerate() {
         if byte.is_ascii_digit() {
             units = units * 10 + i64::from(byte - b'0');
-        } else if char::from(byte) == point && places == 0 {
+        } else if char::from(byte) == marks.point && places == 0 {
             places = digits.len() - at - 1;
         } else {
             return None;

@@ -11,12 +11,6 @@ type Written = (NaiveDateTime, i32);
 
 #[inline]
 pub(super) fn read(text: &str, ty: Type, pattern: Option<&Pattern>) -> Outcome<Reading<'static>> {
-    if ty == Type::Date
-        && pattern.is_none()
-        && let Some(date) = iso_date(text)
-    {
-        return Ok(Reading::Date(date));
-    }
     let written = match pattern {
         None => unambiguous(text),
         Some(pattern) => pattern.read(text).or_else(|| unambiguous(text).filter(|_| pattern.admits_others)),
@@ -104,8 +98,8 @@ impl Pattern {
     }
 }
 
-#[inline]
-fn iso_date(text: &str) -> Option<NaiveDate> {
+#[inline(always)]
+pub(super) fn iso_date(text: &str) -> Option<NaiveDate> {
     let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_bytes() else { return None };
     let digits = [a, b, c, d, e, f, g, h].map(|byte| u32::from(byte.wrapping_sub(b'0')));
     let [a, b, c, d, e, f, g, h] = digits;
