@@ -5,9 +5,12 @@
 pub mod catalog;
 pub mod diagnostic;
 pub mod functions;
+mod grain;
 pub mod graph;
 pub mod limits;
+mod optimize;
 pub mod plan;
+mod resolve;
 pub mod script;
 pub mod sql;
 pub mod syntax;
@@ -18,6 +21,8 @@ use grainflow_types::Failure;
 
 pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Files, Severity, Span};
+use resolve::Resolver;
+pub use resolve::{Cause, Suspect};
 pub use script::{Dialect, Script};
 pub use syntax::Settings;
 
@@ -26,6 +31,7 @@ pub struct Checked {
     pub files: Files,
     /// Every error and warning, in the order of the text.
     pub diagnostics: Vec<Diagnostic>,
+    resolver: Resolver,
 }
 
 /// How a script is made.
@@ -50,8 +56,13 @@ pub enum Question {
 }
 
 /// Parses a flow, resolves its names and proves its grain.
-pub fn check(_path: &Path, _text: &str, _settings: &Settings, _catalog: &mut dyn Catalog) -> Checked {
-    todo!()
+pub fn check(path: &Path, text: &str, settings: &Settings, catalog: &mut dyn Catalog) -> Checked {
+    on_deep_stack(|| {
+        let mut files = Files::default();
+        let (flow, faults) = syntax::parse(path, text, settings, catalog, &mut files);
+        let resolver = Resolver::new(flow, faults, files.clone(), catalog);
+        Checked { files, diagnostics: resolver.diagnostics().cloned().collect(), resolver }
+    })
 }
 
 impl Checked {
@@ -60,17 +71,47 @@ impl Checked {
     }
 
     /// The script of a flow that is not refused. It fails if an existing table does not fit its target.
-    pub fn script(&self, _lowering: Lowering) -> Result<Script, Failure> {
-        todo!()
+    pub fn script(&self, lowering: Lowering) -> Result<Script, Failure> {
+        match self.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
+            Some(error) => Err(Failure::new(error.code, error.message.clone())),
+            None => on_deep_stack(|| sql::lower(self.resolver.program().clone(), lowering)),
+        }
     }
 
     /// The script that answers a question about `node`: a source, a step, a collection or `targets.NAME`.
-    pub fn ask(&mut self, _node: &str, _question: &Question, _lowering: Lowering) -> Result<Script, Box<Diagnostic>> {
-        todo!()
+    pub fn ask(&mut self, node: &str, question: &Question, lowering: Lowering) -> Result<Script, Box<Diagnostic>> {
+        let by = if let Question::Repeated { by, .. } = question { &by[..] } else { &[] };
+        let (node, by) = self.paths(node, by)?;
+        on_deep_stack(|| answer(self.resolver.ask(&self.files, &node, &by, question)?, lowering))
+    }
+
+    /// The places upstream of `node` at which the fields `by` can stop being unique, with a script for each.
+    pub fn trace(&mut self, node: &str, by: &[String], lowering: Lowering) -> Result<Suspect<Probe>, Box<Diagnostic>> {
+        let (node, by) = self.paths(node, by)?;
+        on_deep_stack(|| self.resolver.trace(&self.files, &node, &by, &mut |program| answer(program, lowering)))
     }
 
     /// What was proved. For a refused flow, as much as is known.
     pub fn plan(&self) -> plan::Plan {
-        todo!()
+        self.resolver.plan()
     }
+
+    fn paths(&mut self, node: &str, by: &[String]) -> Result<(syntax::Path, Vec<syntax::Path>), Box<Diagnostic>> {
+        let by = by.iter().map(|field| syntax::parse_path(field, &mut self.files)).collect::<Result<_, _>>()?;
+        Ok((syntax::parse_path(node, &mut self.files)?, by))
+    }
+}
+
+/// The script that answers a question, or why there is none.
+pub type Probe = Result<Script, Box<Diagnostic>>;
+
+/// No guard runs for a question, so no rewrite may lean on one.
+fn answer(program: graph::Program, lowering: Lowering) -> Probe {
+    let script = sql::lower(program, Lowering { optimize: false, ..lowering });
+    script.map_err(|failure| Box::new(Diagnostic::error(failure.code, failure.message)))
+}
+
+/// Steps are resolved as they are read, so the longest chain that the limits allow nests deeply.
+fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(256 * 1024 * 1024, work)
 }

@@ -8,6 +8,11 @@ use crate::functions::Function;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ColumnId(pub u32);
 
+impl ColumnId {
+    /// Stands for the identity of rows that no column tells apart. No operator has this column.
+    pub const UNKNOWN: ColumnId = ColumnId(0);
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Expr {
     pub ty: Type,

@@ -130,6 +130,11 @@ impl Renderer {
         std::mem::take(&mut self.needs.hazards)
     }
 
+    /// Gives back hazards that were taken while another statement was made.
+    pub fn restore_hazards(&mut self, hazards: &mut Vec<Hazard>) {
+        self.needs.hazards.append(hazards);
+    }
+
     /// The statements that must come first, and the functions that the stock `sqlite3` lacks.
     pub fn finish(self) -> (Vec<Statement>, Vec<&'static str>) {
         let statement = |comment: &str, text: String| Statement {

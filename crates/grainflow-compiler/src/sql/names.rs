@@ -12,6 +12,12 @@ pub struct Names {
 }
 
 impl Names {
+    /// For the columns of a temporary table, which Postgres gives some of its own.
+    pub fn for_columns() -> Names {
+        let taken = ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"].map(str::to_owned).into();
+        Names { taken, ..Names::default() }
+    }
+
     /// Keeps a name from being given out.
     pub fn reserve(&mut self, name: &str) {
         self.taken.insert(name.to_lowercase());

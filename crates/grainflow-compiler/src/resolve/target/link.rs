@@ -1,0 +1,363 @@
+//! `parent`: which of the parent's rows each row of a child belongs to.
+
+use std::sync::Arc;
+
+use grainflow_types::{Code, Type};
+
+use super::Written;
+use crate::diagnostic::Diagnostic;
+use crate::functions;
+use crate::graph::{ColumnId, Expr, Join, JoinKind, Making, NodeId, Op, ParentLink};
+use crate::resolve::claims::{Shown, Words};
+use crate::resolve::cursor::Cursor;
+use crate::resolve::fixes::listed;
+use crate::resolve::level::Level;
+use crate::resolve::operators::distinct;
+use crate::resolve::{Reported, Resolved, Resolver};
+use crate::syntax::{Name, Target, same_letters};
+
+/// A trace through more definitions than this is given up, and `link` is asked for.
+const DEEPEST_TRACE: usize = 12;
+
+pub struct Link {
+    pub parent: Written,
+    pub to: ParentLink,
+    /// The child's columns that find the parent's row.
+    pub by: Vec<ColumnId>,
+    pub parent_record: ColumnId,
+}
+
+/// A child's column, and the parent's that it must equal.
+type Pairs = Vec<(ColumnId, ColumnId)>;
+
+impl Resolver {
+    /// Ties a child to its parent. A natural foreign key is put first among `fields`.
+    pub(super) fn link(
+        &mut self,
+        target: &Target,
+        name: &Name,
+        cursor: &mut Cursor,
+        fields: &mut Shown,
+    ) -> Resolved<Link> {
+        let parent = self.written(name, "parent")?;
+        let to = self.foreign_key(target, name, &parent)?;
+        let pairs = self.parent_pairs(target, name, &parent, cursor)?;
+        let rows = self.rebase(cursor);
+
+        // What the child's rows hold already is not fetched from the parent's.
+        let by_identity = pairs.iter().all(|(own, theirs)| own == theirs)
+            && pairs.iter().map(|(own, _)| *own).eq(parent.level.identity.iter().copied());
+        let wanted: Vec<ColumnId> =
+            to.columns.iter().filter(|_| !to.generated).filter_map(|(_, theirs, _)| parent.column(theirs)).collect();
+        let copies = self.copies(&distinct(
+            pairs.iter().map(|(_, theirs)| *theirs).chain(wanted.iter().copied()).chain([parent.record]).collect(),
+        ));
+        let copy = |column: ColumnId| copies.iter().find(|(_, old)| *old == column).map_or(column, |(new, _)| *new);
+        let parents = self.add(Op::Rename(copies.clone()), &[parent.level.node]);
+        let on = self.each(&pairs, |this, (own, theirs)| {
+            let place = target.link.as_ref().map_or(name.span, |link| link.span);
+            functions::call("=", vec![this.graph.read(*own), this.graph.read(copy(*theirs))])
+                .map_err(|error| this.faulty(error, place, &[]))
+        })?;
+        if !self.always_has_parent(&cursor.level, &parent.level, &pairs, by_identity) {
+            self.guard_parent(&cursor.level, parents, &on, &pairs, &parent, by_identity);
+        }
+        cursor.move_to(self.join(rows, parents, Join::attach(on)));
+        let fetched = |this: &Self, column: ColumnId| {
+            let alike = |own: &ColumnId| this.graph.column(*own).ty == this.graph.column(column).ty;
+            let paired = pairs.iter().find(|(_, theirs)| *theirs == column).map(|(own, _)| *own).filter(alike);
+            paired.or((by_identity && this.graph.has(rows, column)).then_some(column)).unwrap_or(copy(column))
+        };
+
+        let key: Shown =
+            to.columns.iter().zip(&wanted).map(|((name, ..), column)| (name.clone(), fetched(self, *column))).collect();
+        for (own, theirs, _) in &to.columns {
+            let mapped = fields.iter().position(|(field, _)| same_letters(field, own));
+            let Some(mapped) = mapped.map(|index| fields.remove(index)) else { continue };
+            let is_key = parent
+                .column(theirs)
+                .is_some_and(|theirs| pairs.contains(&(mapped.1, theirs)) || self.same_value(mapped.1, theirs));
+            if !is_key {
+                return Err(self.foreign_key_clash(target, name, own));
+            }
+        }
+        fields.splice(0..0, key);
+        let parent_record = fetched(self, parent.record);
+        Ok(Link { to, by: pairs.into_iter().map(|(own, _)| own).collect(), parent_record, parent })
+    }
+
+    /// The table target of this name, resolved first.
+    pub(super) fn written(&mut self, name: &Name, role: &str) -> Resolved<Written> {
+        let declared = self.declared_target(name)?;
+        let (step, sets) = self.sets(declared, name.span);
+        self.reads(step, &[Name { text: format!("targets.{}", name.text), ..name.clone() }], role);
+        match sets?.written.clone() {
+            Some(written) => Ok(written),
+            None => self.refuse(
+                Diagnostic::error(Code::TypeMismatch, format!("the target `{}` writes no table", name.text))
+                    .label(name.span, "this takes a table target of the outermost flow")
+                    .help("read the set that the target reads"),
+            ),
+        }
+    }
+
+    fn foreign_key(&mut self, target: &Target, name: &Name, parent: &Written) -> Resolved<ParentLink> {
+        let theirs = &parent.target;
+        let inherited = theirs.parent.iter().flat_map(|link| &link.columns).map(|(name, _, ty)| (name, *ty));
+        let types: Vec<(&String, Type)> =
+            theirs.columns.iter().map(|column| (&column.name, column.ty)).chain(inherited).collect();
+        let referenced: Vec<(String, Type)> = match &theirs.id {
+            Some(id) => vec![(id.clone(), Type::Integer)],
+            None => theirs
+                .key
+                .iter()
+                .filter_map(|key| types.iter().find(|(name, _)| *name == key))
+                .map(|(name, ty)| (String::clone(name), *ty))
+                .collect(),
+        };
+        if referenced.is_empty() {
+            return self.refuse(
+                Diagnostic::error(
+                    Code::Syntax,
+                    format!("`{}` has neither a `key` nor an `id` for its children to refer to", theirs.name),
+                )
+                .label(name.span, "a foreign key needs one")
+                .label(theirs.span, "the parent")
+                .help(format!("give it `key: […]`, or a generated `id: {}_id`", theirs.name)),
+            );
+        }
+        let mut names: Vec<String> = referenced.iter().map(|(name, _)| name.clone()).collect();
+        if let Some(given) = &target.parent_as {
+            if given.value.len() != names.len() {
+                return self.refuse(
+                    Diagnostic::error(
+                        Code::Syntax,
+                        format!("`parent_as` must name each column of the foreign key: {}", listed(&names)),
+                    )
+                    .label(given.span, format!("this names {}", given.value.len()))
+                    .help("list one name for each, in that order"),
+                );
+            }
+            names = given.value.iter().map(|name| name.text.clone()).collect();
+        }
+        let generated = theirs.id.is_some() || theirs.parent.as_ref().is_some_and(|link| link.generated);
+        let columns = names.into_iter().zip(referenced).map(|(own, (theirs, ty))| (own, theirs, ty)).collect();
+        Ok(ParentLink { target: parent.index, columns, generated })
+    }
+
+    /// How a child's row finds its parent: by `link`, by lying inside it, or by the traced key.
+    fn parent_pairs(&mut self, target: &Target, name: &Name, parent: &Written, cursor: &mut Cursor) -> Resolved<Pairs> {
+        let key: Option<Vec<ColumnId>> = parent.target.key.iter().map(|name| parent.column(name)).collect();
+        let key = key.filter(|key| !key.is_empty());
+        if let Some(link) = &target.link {
+            let Some(key) = key.filter(|key| key.len() == link.value.len()) else {
+                let wanted = match &parent.target.key[..] {
+                    [] => "`link` gives the values of the parent's `key`, but it has none".to_owned(),
+                    names => format!(
+                        "`link` must give a value for each of {}, and none may be a generated id",
+                        listed(names)
+                    ),
+                };
+                return self.refuse(
+                    Diagnostic::error(Code::Syntax, wanted)
+                        .label(link.span, format!("this gives {}", link.value.len()))
+                        .label(parent.target.span, "the parent")
+                        .help("give the parent a `key` of its own fields, and `link` one value for each"),
+                );
+            };
+            cursor.pairing = true;
+            let own = self.each(&link.value, |this, value| this.column(cursor, "link", value));
+            cursor.pairing = false;
+            return Ok(own?.into_iter().zip(key).collect());
+        }
+        let identity = &parent.level.identity;
+        let same_records = || identity.iter().map(|column| (*column, *column)).collect();
+        let encloses = cursor.level.outward().skip(1).any(|outer| outer.identity == *identity && !identity.is_empty());
+        if encloses || cursor.level.id == parent.level.id {
+            return Ok(same_records());
+        }
+        let traced = key.as_ref().and_then(|key| {
+            key.iter()
+                .map(|column| Some((self.trace_to(cursor.node, *column, 0)?, *column)))
+                .collect::<Option<Vec<_>>>()
+        });
+        if let Some(traced) = traced {
+            return Ok(traced
+                .into_iter()
+                .map(|(value, theirs)| (self.define(cursor, "link", value, name.span), theirs))
+                .collect());
+        }
+        if self.graph.columns_of(cursor.node).contains_all(identity) {
+            return Ok(same_records());
+        }
+        let (own, theirs) = (&cursor.level.path, &parent.target);
+        let diagnostic = Diagnostic::error(
+            Code::MixedSets,
+            format!("nothing says which row of `{}` a record of `{own}` belongs to", theirs.name),
+        )
+        .label(
+            name.span,
+            format!("`{own}` does not lie inside `{}`, and its key cannot be traced here", parent.level.path),
+        )
+        .label(theirs.span, "the parent");
+        let have =
+            theirs.key.iter().all(|name| cursor.level.in_reach().any(|level| level.record.named(name).is_some()));
+        self.refuse(match &theirs.key[..] {
+            [] => diagnostic.help("give the parent a `key`, and the child a `link` with its values"),
+            names if have => diagnostic
+                .fix("give the key's values with `link`", self.add_option(&format!("link: [{}]", names.join(", ")))),
+            names => diagnostic.help(format!("give the values of {} with `link: […]`", listed(names))),
+        })
+    }
+
+    /// The parent's column as an expression over the child's rows, if they hold what it is made from.
+    fn trace_to(&self, rows: NodeId, column: ColumnId, depth: usize) -> Option<Expr> {
+        if self.graph.has(rows, column) {
+            return Some(self.graph.read(column));
+        }
+        let original = self.graph.original(column);
+        let mut copies = self.graph.columns_of(rows).iter().filter(|own| self.graph.original(*own) == original);
+        let mut twins = self.twins_of(column).filter(|twin| self.graph.has(rows, *twin));
+        match (copies.next(), copies.next(), &self.graph.column(original).making) {
+            _ if self.graph.has(rows, original) => Some(self.graph.read(original)),
+            (Some(only), None, _) => Some(self.graph.read(only)),
+            (None, _, Making::Computed(expr)) if depth < DEEPEST_TRACE => {
+                let parts: Vec<(ColumnId, Expr)> = distinct(expr.columns())
+                    .into_iter()
+                    .map(|part| Some((part, self.trace_to(rows, part, depth + 1)?)))
+                    .collect::<Option<_>>()?;
+                let mut expr = expr.clone();
+                expr.substitute(&|column| {
+                    parts.iter().find(|(part, _)| *part == column).map(|(_, value)| value.clone())
+                });
+                Some(expr)
+            }
+            (None, ..) => twins.next().map(|twin| self.graph.read(twin)),
+            _ => None,
+        }
+    }
+
+    /// The columns that a join found equal to this one.
+    fn twins_of(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
+        let original = self.graph.original(column);
+        let both_ways = self.twins.iter().flat_map(|(a, b)| [(*a, *b), (*b, *a)]);
+        both_ways
+            .filter(move |(own, _)| self.graph.original(*own) == original)
+            .flat_map(|(_, twin)| [twin, self.graph.original(twin)])
+    }
+
+    /// Whether two columns are one value: copies, computed alike, or equal by a join.
+    pub(in crate::resolve) fn same_value(&self, a: ColumnId, b: ColumnId) -> bool {
+        let (a, b) = (self.graph.original(a), self.graph.original(b));
+        let definition = |column| match &self.graph.column(column).making {
+            Making::Computed(expr) => {
+                let mut expr = expr.clone();
+                expr.substitute(&|part| Some(self.graph.read(self.graph.original(part))));
+                Some(expr)
+            }
+            _ => None,
+        };
+        a == b || self.twins_of(a).any(|twin| twin == b) || (definition(a).is_some() && definition(a) == definition(b))
+    }
+
+    /// Whether the parent's rows hold every value that the child's can have.
+    fn always_has_parent(&self, child: &Arc<Level>, parent: &Level, pairs: &Pairs, by_identity: bool) -> bool {
+        let (own, mut theirs): (Vec<ColumnId>, Vec<ColumnId>) = pairs.iter().copied().unzip();
+        let filled = self.prover.facts(child.node).not_null.contains_all(&own);
+        if by_identity && filled && child.outward().any(|outer| outer.id == parent.id) {
+            return true;
+        }
+        // Down from the parent, as long as no operator drops a value of these columns.
+        let mut complete = Vec::new();
+        let mut node = Some(parent.node);
+        while let Some(at) = node.filter(|at| self.graph.columns_of(*at).contains_all(&theirs)) {
+            complete.extend((theirs == own).then_some(at));
+            match self.graph.op(at) {
+                Op::Pick(pick)
+                    if pick.first == 1
+                        && pick.last != Some(0)
+                        && theirs.iter().all(|column| pick.partition.contains(column)) => {}
+                Op::Group { keys, .. } if theirs.iter().all(|column| keys.iter().any(|(new, _)| new == column)) => {
+                    theirs = theirs
+                        .iter()
+                        .filter_map(|column| keys.iter().find(|(new, _)| new == column))
+                        .map(|(_, old)| *old)
+                        .collect();
+                }
+                op if op.only_adds_columns() => {}
+                _ => break,
+            }
+            node = self.graph.input(at);
+        }
+        // Down from the child, as long as the columns come from one input and are not padded.
+        let from = |at: &NodeId| {
+            let pads = matches!(self.graph.op(*at), Op::Join(join) if join.kind == JoinKind::Full);
+            self.graph.input(*at).filter(|input| {
+                !pads && self.graph.op(*at).carried_inputs() > 0 && self.graph.columns_of(*input).contains_all(&own)
+            })
+        };
+        // A NULL on both sides is the parent's own `null-key`.
+        std::iter::successors(Some(child.node), from).any(|at| complete.contains(&at))
+    }
+
+    fn guard_parent(
+        &mut self,
+        child: &Arc<Level>,
+        parents: NodeId,
+        on: &[Expr],
+        pairs: &Pairs,
+        parent: &Written,
+        by_identity: bool,
+    ) {
+        let orphans = self.join(child.node, parents, Join::new(JoinKind::Anti, on.to_vec()));
+        let key: Shown = parent
+            .columns
+            .iter()
+            .filter(|(name, column)| parent.target.key.contains(name) && self.graph.has(child.node, *column))
+            .cloned()
+            .collect();
+        let shown = match by_identity {
+            true if key.is_empty() => child.parent.as_ref().map(|outer| self.whereabouts(outer)).unwrap_or_default(),
+            true => key,
+            false => self.shown(child, &pairs.iter().map(|(own, _)| *own).collect::<Vec<_>>()),
+        };
+        let (own, theirs) = (self.step_name(), &parent.target.name);
+        let words = Words {
+            code: Code::NoMatch,
+            claim: format!("every row of `{own}` has its parent in `{theirs}`"),
+            message: format!("a row of `{own}` has a parent that `{theirs}` does not write"),
+            help: format!(
+                "read the children through the steps that `{theirs}` reads (`{}`), or add the missing parents",
+                parent.level.path
+            ),
+        };
+        self.guard_values(orphans, &shown, words);
+    }
+
+    fn foreign_key_clash(&mut self, target: &Target, parent: &Name, column: &str) -> Reported {
+        let diagnostic = Diagnostic::error(
+            Code::NameCollision,
+            format!("`{column}` is both a field of `{}` and its foreign key to `{}`", self.step_name(), parent.text),
+        )
+        .label(parent.span, format!("this adds a column `{column}`, which holds another value"));
+        let renamed = self
+            .written(parent, "field")
+            .ok()
+            .and_then(|written| self.foreign_key(target, parent, &written).ok())
+            .filter(|_| target.parent_as.is_none());
+        let names = renamed.map(|link| {
+            link.columns
+                .into_iter()
+                .map(|(own, ..)| if own == column { format!("{}_{own}", parent.text) } else { own })
+                .collect::<Vec<_>>()
+        });
+        let edits = names.map(|names| self.add_option(&format!("parent_as: [{}]", names.join(", "))));
+        self.report(diagnostic.fix("name the foreign key otherwise, with `parent_as`", edits.unwrap_or_default()))
+    }
+}
+
+impl Written {
+    fn column(&self, name: &str) -> Option<ColumnId> {
+        self.columns.iter().find(|(known, _)| known == name).map(|(_, column)| *column)
+    }
+}

@@ -1,0 +1,246 @@
+//! Operators as queries: one CTE for each step, and a temporary table for what is read twice.
+
+mod block;
+mod joins;
+mod merge;
+mod pick;
+mod relation;
+mod scan;
+mod stage;
+
+use std::collections::{HashMap, HashSet};
+
+use grainflow_types::Type;
+
+use super::expr::Renderer;
+use super::layout::indent;
+use super::names::Names;
+use super::template::identifier;
+use super::write;
+use crate::Lowering;
+use crate::diagnostic::Span;
+use crate::graph::{ColumnId, ColumnSet, Graph, Needs, NodeId, Op, Program, Selection, StepId};
+use crate::script::{Action, Dialect, Execute, Script, Sql, Statement};
+use relation::Relation;
+
+/// A statement holds no more operators than this: SQLite joins 64 tables at most, and both
+/// planners slow down long before that.
+const MOST_OPERATORS: usize = 32;
+
+pub struct Queries<'a> {
+    program: &'a Program,
+    graph: &'a Graph,
+    dialect: Dialect,
+    optimize: bool,
+    needs: Needs,
+    /// Operators that get a temporary table.
+    kept: HashSet<NodeId>,
+    /// The operators whose rows lie in a table by now.
+    tables: HashMap<NodeId, Relation>,
+    /// Columns that are joined or grouped by, on which a planner needs statistics.
+    keys: ColumnSet,
+    /// The CTEs of each statement that is being built, innermost last.
+    building: Vec<Vec<String>>,
+    temporary: Vec<String>,
+    renderer: Renderer,
+    names: Names,
+    statements: Vec<Statement>,
+}
+
+/// One column of a query's result.
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    pub column: ColumnId,
+    /// In the form that a user's table holds.
+    pub stored: bool,
+}
+
+impl<'a> Queries<'a> {
+    pub fn new(program: &'a Program, lowering: Lowering) -> Self {
+        let mut queries = Queries {
+            program,
+            graph: &program.graph,
+            dialect: lowering.dialect,
+            optimize: lowering.optimize,
+            needs: Needs::new(&program.graph, &program.roots()),
+            kept: HashSet::new(),
+            tables: HashMap::new(),
+            keys: ColumnSet::default(),
+            building: Vec::new(),
+            temporary: Vec::new(),
+            renderer: Renderer::new(lowering.dialect),
+            names: Names::default(),
+            statements: Vec::new(),
+        };
+        queries.reserve_users_names();
+        queries.choose_kept();
+        queries.note_keys();
+        queries
+    }
+
+    /// `WITH … SELECT …` for a selection. Temporary tables that it needs are made first.
+    pub fn select(&mut self, rows: &Selection, columns: Vec<Column>) -> Sql {
+        self.statement(|this| this.final_block(rows, columns))
+    }
+
+    /// A query that finds a row if the operator has any.
+    pub fn any_row(&mut self, node: NodeId, step: StepId) -> String {
+        self.select(&Selection { limit: Some(1), ..Selection::new(node, step, Vec::new()) }, Vec::new()).text
+    }
+
+    /// Computes an operator's rows into a temporary table, now.
+    pub fn keep(&mut self, node: NodeId) {
+        if self.tables.get(&node).is_some_and(|table| table.temporary) {
+            return;
+        }
+        if self.only_renames(node) {
+            return self.graph.input(node).into_iter().for_each(|input| self.keep(input));
+        }
+        let (name, comment) = self.title(node, None);
+        let mut relation = None;
+        let query = self.statement(|this| {
+            let (text, made) = this.inner_block(node, &name, false);
+            relation = Some(made);
+            text
+        });
+        let Some(relation) = relation.map(Relation::into_temporary) else { return };
+        let span = self.span(self.graph.node(node).step);
+        self.create_as(&name, query, format!("{comment}. Computed once."), span);
+        self.analyze(&name, &relation);
+        self.tables.insert(node, relation);
+    }
+
+    pub fn push(&mut self, statement: Statement) {
+        self.statements.push(statement);
+    }
+
+    pub fn output(&mut self) -> write::Output<'_> {
+        write::Output { renderer: &mut self.renderer, names: &mut self.names, statements: &mut self.statements }
+    }
+
+    pub fn span(&self, step: StepId) -> Span {
+        self.graph.step(step).span
+    }
+
+    pub fn typed(&self, rows: &Selection) -> Vec<(String, Type)> {
+        rows.columns.iter().map(|(name, column)| (name.clone(), self.graph.column(*column).ty)).collect()
+    }
+
+    pub fn finish(mut self) -> Script {
+        for name in std::mem::take(&mut self.temporary) {
+            self.execute(format!("DROP TABLE temp.{}", identifier(&name)), String::new(), None);
+        }
+        let (mut statements, functions) = self.renderer.finish();
+        statements.append(&mut self.statements);
+        Script { dialect: self.dialect, functions, statements }
+    }
+
+    /// Builds one statement, with the CTEs that its body asks for.
+    fn statement(&mut self, body: impl FnOnce(&mut Self) -> String) -> Sql {
+        let mut outer = self.renderer.take_hazards();
+        self.building.push(Vec::new());
+        let body = body(self);
+        let ctes = self.building.pop().unwrap_or_default();
+        let text = if ctes.is_empty() { body } else { format!("WITH\n{}\n{body}", indent(&ctes.join(",\n"))) };
+        let hazards = self.renderer.take_hazards();
+        self.renderer.restore_hazards(&mut outer);
+        Sql { text, hazards }
+    }
+
+    fn add_cte(&mut self, name: &str, comment: &str, body: &str) {
+        let comment = comment.replace(char::is_control, " ");
+        let cte = format!("-- {comment}\n{} AS (\n{}\n)", identifier(name), indent(body));
+        self.building.last_mut().into_iter().for_each(|ctes| ctes.push(cte.clone()));
+    }
+
+    /// A name and a comment for an operator's rows. `reader` is the step that reads them.
+    fn title(&mut self, node: NodeId, reader: Option<StepId>) -> (String, String) {
+        let own = self.graph.node(node);
+        let step = self.graph.step(own.step);
+        let (word, rows) = match (&own.part, &own.op) {
+            (Some((word, rows)), _) => (word.as_str(), rows.as_str()),
+            (None, _) if reader != Some(own.step) => ("", step.grain.as_str()),
+            (None, Op::Group { .. }) => ("groups", "its groups"),
+            (None, Op::Window(_)) => ("windows", "its rows, with their window functions"),
+            (None, Op::Pick(_)) => ("picked", "the rows that it keeps"),
+            (None, Op::Union(_)) => ("all", "its inputs, one after the other"),
+            (None, _) => ("rows", "its rows, with the values that it needs"),
+        };
+        let name = if word.is_empty() { step.name.clone() } else { format!("{}_{word}", step.name) };
+        (self.names.fresh(&name.replace('.', "_")), format!("{}: {rows}", step.name))
+    }
+
+    fn create_as(&mut self, name: &str, query: Sql, comment: String, span: Span) {
+        let text = format!("CREATE TEMP TABLE {}{} AS\n{}", identifier(name), self.until_commit(name), query.text);
+        let execute = Execute { sql: Sql { text, ..query }, ..Execute::default() };
+        self.push(Statement { comment, span: Some(span), action: Action::Execute(execute) });
+    }
+
+    /// What makes a temporary table go with its transaction. SQLite has nothing, so it is dropped at the end.
+    fn until_commit(&mut self, name: &str) -> &'static str {
+        match self.dialect {
+            Dialect::Postgres => " ON COMMIT DROP",
+            Dialect::Sqlite => {
+                self.temporary.push(name.to_owned());
+                ""
+            }
+        }
+    }
+
+    /// Postgres gathers no statistics on temporary tables by itself.
+    fn analyze(&mut self, name: &str, relation: &Relation) {
+        let keys = relation
+            .fields()
+            .filter(|(column, _)| self.keys.contains(self.graph.original(*column)) || self.keys.contains(*column));
+        let mut keys: Vec<String> = keys.map(|(_, field)| identifier(&field.name)).collect();
+        keys.dedup();
+        if self.dialect == Dialect::Postgres && !keys.is_empty() {
+            self.execute(format!("ANALYZE {} ({})", identifier(name), keys.join(", ")), String::new(), None);
+        }
+    }
+
+    fn execute(&mut self, text: String, comment: String, span: Option<Span>) {
+        let execute = Execute { sql: Sql { text, hazards: Vec::new() }, ..Execute::default() };
+        self.push(Statement { comment, span, action: Action::Execute(execute) });
+    }
+
+    /// What several readers need is computed once, and a long chain is cut into statements.
+    fn choose_kept(&mut self) {
+        let order = self.needs.order.clone();
+        for node in order.iter().rev() {
+            let shared = self.needs.readers(*node) > 1 || self.kept.contains(node);
+            if shared && self.only_renames(*node) {
+                self.kept.remove(node);
+                self.kept.extend(self.graph.input(*node));
+            } else if shared && !self.is_bare_scan(*node) {
+                self.kept.insert(*node);
+            } else {
+                self.kept.remove(node);
+            }
+        }
+        let mut sizes: HashMap<NodeId, usize> = HashMap::new();
+        for node in order {
+            let own = usize::from(!self.only_renames(node));
+            let size = own + self.graph.inputs(node).iter().map(|input| sizes.get(input).unwrap_or(&0)).sum::<usize>();
+            if size > MOST_OPERATORS && own == 1 {
+                self.kept.insert(node);
+            }
+            sizes.insert(node, if self.kept.contains(&node) { 1 } else { size });
+        }
+    }
+
+    fn note_keys(&mut self) {
+        for node in &self.needs.order {
+            let keys = match self.graph.op(*node) {
+                op @ (Op::Join(_) | Op::Filter(_) | Op::Group { .. }) => op.reads(&ColumnSet::default(), 0),
+                Op::Pick(pick) => pick.partition.clone(),
+                _ => Vec::new(),
+            };
+            self.keys.extend(keys.iter().flat_map(|key| [*key, self.graph.original(*key)]));
+            if let Op::Project { values, .. } = self.graph.op(*node) {
+                self.keys.extend(values.iter().filter_map(|(_, value)| value.as_column()));
+            }
+        }
+    }
+}
