@@ -44,17 +44,6 @@ pub struct Lowering {
     pub optimize: bool,
 }
 
-/// A question about the rows at a node. Its script writes nothing, and ends in one `Select`.
-#[derive(Debug, Clone)]
-pub enum Question {
-    /// The rows in their order, with the columns that a target would take by default.
-    Rows { limit: Option<u64> },
-    /// One row: for each column its NULLs, distinct values, least and greatest, after the row count.
-    Profile,
-    /// The commonest values of these columns that occur more than once, and how often.
-    Repeated { by: Vec<String>, limit: u64 },
-}
-
 /// Parses a flow, resolves its names and proves its grain.
 pub fn check(path: &Path, text: &str, settings: &Settings, catalog: &mut dyn Catalog) -> Checked {
     on_deep_stack(|| {
@@ -78,27 +67,22 @@ impl Checked {
         }
     }
 
-    /// The script that answers a question about `node`: a source, a step, a collection or `targets.NAME`.
-    pub fn ask(&mut self, node: &str, question: &Question, lowering: Lowering) -> Result<Script, Box<Diagnostic>> {
-        let by = if let Question::Repeated { by, .. } = question { &by[..] } else { &[] };
-        let (node, by) = self.paths(node, by)?;
-        on_deep_stack(|| answer(self.resolver.ask(&self.files, &node, &by, question)?, lowering))
+    /// The script that selects the rows at a source, a step, a collection or `targets.NAME`, in order.
+    pub fn rows_at(&mut self, node: &str, limit: Option<u64>, lowering: Lowering) -> Probe {
+        let node = syntax::parse_path(node, &mut self.files)?;
+        on_deep_stack(|| answer(self.resolver.rows_at(&self.files, &node, limit)?, lowering))
     }
 
     /// The places upstream of `node` at which the fields `by` can stop being unique, with a script for each.
     pub fn trace(&mut self, node: &str, by: &[String], lowering: Lowering) -> Result<Suspect<Probe>, Box<Diagnostic>> {
-        let (node, by) = self.paths(node, by)?;
+        let node = syntax::parse_path(node, &mut self.files)?;
+        let by: Vec<_> = by.iter().map(|field| syntax::parse_path(field, &mut self.files)).collect::<Result<_, _>>()?;
         on_deep_stack(|| self.resolver.trace(&self.files, &node, &by, &mut |program| answer(program, lowering)))
     }
 
     /// What was proved. For a refused flow, as much as is known.
     pub fn plan(&self) -> plan::Plan {
         self.resolver.plan()
-    }
-
-    fn paths(&mut self, node: &str, by: &[String]) -> Result<(syntax::Path, Vec<syntax::Path>), Box<Diagnostic>> {
-        let by = by.iter().map(|field| syntax::parse_path(field, &mut self.files)).collect::<Result<_, _>>()?;
-        Ok((syntax::parse_path(node, &mut self.files)?, by))
     }
 }
 

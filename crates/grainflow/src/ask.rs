@@ -1,7 +1,7 @@
 //! Questions about the rows at a node. They write nothing.
 
+use grainflow_compiler::Script;
 use grainflow_compiler::script::Action;
-use grainflow_compiler::{Question, Script};
 use grainflow_engine::Locks;
 use grainflow_types::{Failure, Type, Value};
 
@@ -18,19 +18,15 @@ pub struct Preview<'a> {
 impl Flow {
     /// The rows at a source, a step, a collection or `targets.NAME`, in their order.
     pub fn preview(&self, node: &str, limit: Option<u64>) -> Result<Preview<'_>, Error> {
-        self.ask(node, &Question::Rows { limit })
-    }
-
-    pub(crate) fn ask(&self, node: &str, question: &Question) -> Result<Preview<'_>, Error> {
         let mut compiled = self.minding_cancel(|| self.compile(&Locks::default()))?;
-        let script = compiled.script_for(node, question)?;
+        let script = compiled.rows_at(node, limit)?;
         Ok(Preview { flow: self, compiled, script })
     }
 }
 
 impl Compiled {
-    pub(crate) fn script_for(&mut self, node: &str, question: &Question) -> Result<Script, Error> {
-        let answer = self.checked.ask(node, question, self.lowering);
+    pub(crate) fn rows_at(&mut self, node: &str, limit: Option<u64>) -> Result<Script, Error> {
+        let answer = self.checked.rows_at(node, limit, self.lowering);
         answer.map_err(|error| Error::Refused(Diagnostics { list: vec![*error], files: self.checked.files.clone() }))
     }
 }

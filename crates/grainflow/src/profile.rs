@@ -4,7 +4,7 @@
 //! node's rows are kept in a temporary table, and each question is put to that.
 
 use grainflow_compiler::script::{Action, Execute, Sql, Statement};
-use grainflow_compiler::{Dialect, Question, Script};
+use grainflow_compiler::{Dialect, Script};
 use grainflow_engine::Locks;
 use grainflow_types::{Failure, Type, Value};
 
@@ -49,7 +49,7 @@ impl Flow {
     pub fn profile(&self, node: &str) -> Result<Profile, Error> {
         self.minding_cancel(|| {
             let mut kept = Kept(self.compile(&Locks::default())?);
-            let script = kept.0.script_for(node, &Question::Rows { limit: None })?;
+            let script = kept.0.rows_at(node, None)?;
             let columns = columns_of(&script).to_vec();
             let warnings = kept.fill(script)?;
             let rows = count(&kept.first_row(format!("SELECT count(*) FROM {TABLE}"), &[Type::Integer])?, 0);

@@ -60,7 +60,7 @@ pub(super) fn joined(graph: &Graph, node: NodeId, join: &Join, inputs: &[&Facts]
         join.on.iter().flat_map(Expr::columns).filter(|column| side.contains(*column)).collect()
     };
     if let Some(when) = left_there.as_ref().filter(|_| join.one_right) {
-        facts.depend_when(&read(left_columns), &right.key, when);
+        facts.depend_when(&read(left_columns), &right_columns.iter().collect::<Vec<_>>(), when);
     }
     if let Some(when) = right_there.as_ref().filter(|_| join.one_left) {
         facts.depend_when(&read(right_columns), &left.key, when);

@@ -2,43 +2,27 @@
 
 use std::sync::Arc;
 
-use grainflow_types::{Code, Type};
+use grainflow_types::Code;
 
 use super::claims::{Shown, columns};
 use super::cursor::Cursor;
 use super::level::Level;
-use super::operators::{build, reduction, rising};
+use super::operators::rising;
 use super::{Resolved, Resolver};
-use crate::Question;
 use crate::diagnostic::{Diagnostic, Files};
-use crate::functions::{self, Reduction};
-use crate::graph::{Aggregate, NodeId, Op, Output, Program, Selection, SortKey};
+use crate::graph::{NodeId, Op, Output, Program, Selection, SortKey};
 use crate::syntax::{Path, same_letters};
 
 impl Resolver {
-    /// `files` holds the text of `node` and of `by`, the fields that the question names.
-    pub fn ask(
-        &mut self,
-        files: &Files,
-        node: &Path,
-        by: &[Path],
-        question: &Question,
-    ) -> Result<Program, Box<Diagnostic>> {
+    /// `files` holds the text of `node`.
+    pub fn rows_at(&mut self, files: &Files, node: &Path, limit: Option<u64>) -> Result<Program, Box<Diagnostic>> {
         self.asking(files, node, |this, level| {
-            let mut cursor = Cursor::new(level.clone());
-            let rows = match question {
-                Question::Rows { limit } => {
-                    let fields = this.all_fields(&level)?;
-                    let order = this.sort_keys(level.node, &[], &level.order);
-                    Selection { order, limit: *limit, ..Selection::new(level.node, this.step(), fields) }
-                }
-                Question::Profile => this.profile(&level)?,
-                Question::Repeated { limit, .. } => {
-                    let fields = this.asked_fields(&mut cursor, by)?;
-                    this.commonest(cursor.node, &fields, *limit)
-                }
-            };
-            Ok(this.answer(rows))
+            let order = this.sort_keys(level.node, &[], &level.order);
+            Ok(this.answer(Selection {
+                order,
+                limit,
+                ..Selection::new(level.node, this.step(), this.all_fields(&level))
+            }))
         })
     }
 
@@ -89,7 +73,7 @@ impl Resolver {
     }
 
     /// A record's own values. Where both sides of a join have a name, each is shown with its side.
-    pub(super) fn all_fields(&mut self, level: &Arc<Level>) -> Resolved<Shown> {
+    pub(super) fn all_fields(&self, level: &Arc<Level>) -> Shown {
         let mut fields = Shown::new();
         for member in level.record.flat() {
             let sides = level.record.inputs.iter().rev().filter_map(|(path, input)| {
@@ -103,41 +87,7 @@ impl Resolver {
             fields = self.whereabouts(level);
             fields.extend(level.record.named("_index").and_then(|index| Some(("_index".to_owned(), index.column()?))));
         }
-        Ok(fields)
-    }
-
-    fn profile(&mut self, level: &Arc<Level>) -> Resolved<Selection> {
-        let total = self.count_rows("rows");
-        let (mut values, mut selected) = (vec![total.clone()], vec![("rows".to_owned(), total.column)]);
-        for (name, column) in self.all_fields(level)? {
-            let value = self.graph.read(column);
-            let ordered = match value.ty {
-                Type::Json => functions::literal(grainflow_types::Value::Null),
-                _ => value.clone(),
-            };
-            let end = |name| {
-                functions::reduction(name, vec![ordered.clone()], false)
-                    .unwrap_or_else(|_| reduction(name, [ordered.clone()], ordered.ty))
-            };
-            let calls = [
-                (
-                    "nulls",
-                    Reduction {
-                        filter: Some(build("is null", [value.clone()])),
-                        ..reduction("count", [], Type::Integer)
-                    },
-                ),
-                ("distinct", Reduction { distinct: true, ..reduction("count", [value], Type::Integer) }),
-                ("least", end("min")),
-                ("greatest", end("max")),
-            ];
-            for (measure, call) in calls {
-                let column = self.new_column(&format!("{name}_{measure}"), call.ty);
-                selected.push((name.clone(), column));
-                values.push(Aggregate { column, call, order: Vec::new() });
-            }
-        }
-        Ok(Selection::new(self.group(level.node, &[], values).0, self.step(), selected))
+        fields
     }
 
     /// The values of `fields` that occur more than once, commonest first, with their counts.

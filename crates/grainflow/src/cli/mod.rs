@@ -2,9 +2,9 @@
 
 mod check;
 mod console;
+mod explain;
 mod grid;
 mod init;
-mod explain;
 mod options;
 mod preview;
 mod profile;
