@@ -53,6 +53,7 @@ fn one_table_however_it_is_saved() {
     for text in [
         "Item #,Unit Price\nA1,1250.5\nB2,3\n",
         "\u{feff}Stock, by item;\r\n;\r\nItem #;Unit Price\r\nA1;1.250,50\r\n;\r\nB2;3,00\r\n",
+        "Stock,list\n\nItem #,Unit Price,,\nA1,1250.5,,\nB2,3,,\n",
         "sep=|\nItem #|Unit Price|\nA1|1250.50|\nB2|3|",
         "Printed\t2024-01-31\n\nItem #\tUnit Price\nA1\t1,250.50\nB2\t3\n",
     ] {

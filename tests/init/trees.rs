@@ -11,9 +11,9 @@ fn each_collection_gets_a_linked_table() {
         {"orderId": 2, "total": "3.00", "buyer": null, "note": "late", "items": []}]}"#;
     let flow = loads(&[("orders.json", json)], &[], |sandbox| {
         let parts = "select order_id, buyer_name, sku, qty from orders join orders_items using (orders_id)
-                     left join orders_items_parts using (orders_items_id) order by orders_items_id";
+                     left join orders_parts using (items_id) order by items_id";
         assert_eq!(sandbox.rows(parts), ["1 | Ada | 007 | 2", "1 | Ada | 12 | NULL"]);
-        assert_eq!(sandbox.rows("select value from orders_tags order by orders_tags_id"), ["new", "gift"]);
+        assert_eq!(sandbox.rows("select value from orders_tags order by tags_id"), ["new", "gift"]);
     });
     insta::assert_snapshot!(flow);
 }
@@ -25,9 +25,9 @@ fn xml_keeps_its_attributes_and_its_envelope() {
         <Entry><Amt Ccy="CHF">2</Amt><Note/><Ref>01</Ref><Ref>02</Ref></Entry></Entries></x:Statement>"#;
     let flow = loads(&[("bank.xml", xml)], &[], |sandbox| {
         assert_eq!(sandbox.rows("select day, bank_id_bic from bank"), ["2024-01-31 | AB"]);
-        let entries = "select amt, amt_ccy, note_value, note_b from bank_entries_entry order by 1";
+        let entries = "select amt, amt_ccy, note_value, note_b from bank_entries order by 1";
         assert_eq!(sandbox.rows(entries), ["1.5 | EUR | see  | this", "2 | CHF | NULL | NULL"]);
-        assert_eq!(sandbox.rows("select value from bank_entries_entry_ref order by 1"), ["01", "02"]);
+        assert_eq!(sandbox.rows("select value from bank_ref order by 1"), ["01", "02"]);
     });
     assert_has(&flow, &["amt_ccy: text at Amt/@Ccy"]);
 }

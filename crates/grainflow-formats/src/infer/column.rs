@@ -14,7 +14,8 @@ use crate::records::excerpt;
 const MAX_KEY_VALUES: usize = 1_000_000;
 const KEY_WORDS: [&str; 12] = ["id", "key", "code", "no", "nr", "num", "number", "ref", "sku", "uuid", "guid", "email"];
 /// Their digits are no quantity, and the next file may have a zero in front.
-const CODE_WORDS: [&str; 9] = ["zip", "zipcode", "postal", "postcode", "phone", "telephone", "fax", "isbn", "ssn"];
+const CODE_WORDS: [&str; 11] =
+    ["zip", "zipcode", "postal", "postalcode", "postcode", "phone", "phonenumber", "telephone", "fax", "isbn", "ssn"];
 const NULL_WORDS: [&str; 10] = ["na", "n/a", "#n/a", "null", "none", "nil", "nan", "\\n", "-", "?"];
 const UNSETTLED_NUMBERS: &str = "numbers, once the source gives its `decimal_mark` and `thousands`";
 /// No pattern stands for the spellings that have one meaning.
@@ -132,9 +133,9 @@ impl Column {
         self.values == 0 && self.null_word.is_none()
     }
 
-    /// Whether the values are numbers or dates, however written.
-    pub fn is_typed(&self) -> bool {
-        self.values > 0 && (self.numbers.iter().any(Option::is_some) || self.dates.contains(&true))
+    /// Whether the values are numbers or dates, however written, if there are any.
+    pub fn is_typed(&self) -> Option<bool> {
+        (self.values > 0).then(|| self.numbers.iter().any(Option::is_some) || self.dates.contains(&true))
     }
 
     fn scalar(&self, marks: Option<usize>) -> (Scalar, Option<String>) {

@@ -2,6 +2,9 @@
 
 use super::column::Column;
 
+/// How many rows that look like a header may come before it.
+const TITLE_ROWS: usize = 10;
+
 /// A row that has something in it.
 pub struct Row {
     pub line: u64,
@@ -27,33 +30,43 @@ pub fn find(rows: &[Row]) -> Start {
                 || filled > 2 && 4 * filled >= 3 * usual)
     });
     let mut first = full.next().unwrap_or(0);
-    for next in full {
-        let stands_apart = rows[first + 1].line > rows[first].line + 1 && !rows[first].cells.concat().contains('\n');
-        if !stands_apart || evidence(&rows[next..]).0 == 0 {
-            break;
+    // A wordier title gives way to a row of names that is fuller, or that an empty row sets apart from it.
+    for next in full.take(TITLE_ROWS) {
+        let (title, after) = (&rows[first], &rows[first + 1]);
+        let stands_apart = after.line > title.line + 1 && !title.cells.concat().contains('\n');
+        let is_fuller = rows[next].filled().count() > title.filled().count();
+        match evidence(&rows[next..]) {
+            (1.., 0) if stands_apart || is_fuller => first = next,
+            (1.., 0) => {}
+            _ => break,
         }
-        first = next;
     }
-    match evidence(&rows[first..]) {
+    match evidence(rows.get(first..).unwrap_or_default()) {
         (0, 1..) => Start::Data(first),
         _ => Start::Header(first),
     }
 }
 
-/// In how many columns of numbers or dates the first row has a name, and in how many one more of their kind.
+/// Among the columns that mostly hold numbers or dates, in how many the first row has a name, and in how many a value.
 fn evidence(rows: &[Row]) -> (usize, usize) {
     let Some((first, rest)) = rows.split_first() else { return (0, 0) };
     let (mut names, mut values) = (0, 0);
     for (place, cell) in first.filled() {
-        let mut column = Column::new("", false);
-        rest.iter().filter_map(|row| row.cells.get(place)).for_each(|cell| column.add(cell));
-        let is_year = |cell: &str| cell.trim().parse().is_ok_and(|year: u32| (1900..2100).contains(&year));
-        if column.is_typed() && !is_year(cell) {
-            column.add(cell);
-            *(if column.is_typed() { &mut values } else { &mut names }) += 1;
+        let below: Vec<_> = rest.iter().filter_map(|row| is_value(row.cells.get(place)?)).collect();
+        let is_year = cell.trim().parse().is_ok_and(|year: u32| (1900..2100).contains(&year));
+        if 3 * below.iter().filter(|is_value| **is_value).count() > 2 * below.len() && !is_year {
+            names += usize::from(is_value(cell) == Some(false));
+            values += usize::from(is_value(cell) == Some(true));
         }
     }
     (names, values)
+}
+
+/// Whether a cell is a number or a date, unless it stands for nothing.
+fn is_value(cell: &str) -> Option<bool> {
+    let mut column = Column::new("", false);
+    column.add(cell);
+    column.is_typed().map(|is_typed| is_typed || cell.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 impl Row {

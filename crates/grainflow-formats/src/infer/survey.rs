@@ -173,8 +173,10 @@ impl Survey {
         }
         // A record of one field, or an element with its attributes, reads better as paths.
         for field in &mut fields {
+            // As `Entries` is around each `Entry`.
+            let stem = field.name.to_lowercase();
             let is_wrapped_list =
-                matches!(field.kind, FoundKind::Many(_)) && name.to_lowercase().contains(&field.name.to_lowercase());
+                matches!(field.kind, FoundKind::Many(_)) && name.to_lowercase().contains(stem.trim_end_matches('y'));
             field.name =
                 if field.at == "." || is_wrapped_list { name.to_owned() } else { format!("{name} {}", field.name) };
             field.at = if field.at == "." { name.to_owned() } else { format!("{name}/{}", field.at) };

@@ -5,10 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use grainflow_formats::Inferred;
 use grainflow_types::{Code, Failure, Format, Framing, Match, ReadOptions};
 
-use super::names::clean_table;
-use super::targets::{self, MAX_TABLE_BYTES};
+use super::names::{MAX_BYTES, clean_table};
 use super::yaml::{Block, inline, list};
-use super::{Draft, Init, layout};
+use super::{Draft, Init, layout, targets};
 use crate::world;
 
 const COPYBOOK_EXTENSIONS: [&str; 6] = ["cpy", "cob", "cbl", "copy", "cobol", "cpb"];
@@ -57,7 +56,7 @@ fn add_file(
     let path = file.map(Path::to_owned).or(copybook.map(|path| path.with_extension("dat"))).unwrap_or_default();
     for mut inferred in grainflow_formats::infer(file, format, options)? {
         let name = clean_table(inferred.part.as_deref().unwrap_or(&stem(&path)));
-        let name = draft.sets.claim(&name, MAX_TABLE_BYTES);
+        let name = draft.sets.claim(&name, MAX_BYTES);
         let mut source = Block::default();
         inferred.notes.iter().for_each(|note| _ = source.comment(note));
         source.pair("file", &relative(&path, folder)?.replace("${", "$${"));

@@ -1,14 +1,13 @@
 //! One table for a source's top records, and a linked one for each collection.
 
+use std::collections::HashMap;
+
 use grainflow_formats::{Found, FoundKind, Inferred};
 use grainflow_types::Format;
 
 use super::Draft;
 use super::names::{MAX_BYTES, Names, clean, reference};
 use super::yaml::{Block, scalar};
-
-/// Leaves room for the name of its id.
-pub const MAX_TABLE_BYTES: usize = MAX_BYTES - "_row_id".len();
 
 /// The names from a record down to one of its values or collections.
 type Path = Vec<String>;
@@ -22,18 +21,27 @@ struct Table {
     children: Vec<Table>,
 }
 
+/// The tables of one source.
+struct Family<'a> {
+    source: &'a str,
+    /// How many collections have each name.
+    uses: HashMap<&'a str, usize>,
+}
+
 pub fn add(source: &str, inferred: &Inferred, draft: &mut Draft) {
     let mut top = Table::of(vec![source.to_owned()], &inferred.fields, inferred.format == Format::Cobol);
     if inferred.options.matches.is_some() {
         // It tells which record of another type this one follows.
         top.add_column("record_no", "_line");
     }
+    let mut family = Family { source, uses: HashMap::new() };
+    family.count(&top);
     if top.columns.is_empty() && inferred.records <= 1 {
-        for child in top.children {
-            child.write(&child.from[1..].join("_"), None, draft);
+        for child in &top.children {
+            child.write(&child.from[1..].join("_"), None, &family, draft);
         }
     } else {
-        top.write(source, None, draft);
+        top.write(source, None, &family, draft);
     }
     if inferred.has_misfits {
         let mut target = Block::default();
@@ -44,12 +52,29 @@ pub fn add(source: &str, inferred: &Inferred, draft: &mut Draft) {
     }
 }
 
+impl<'a> Family<'a> {
+    fn count(&mut self, table: &'a Table) {
+        for child in &table.children {
+            *self.uses.entry(child.own_name()).or_default() += 1;
+            self.count(child);
+        }
+    }
+
+    /// After the source and the collection or, if several collections share that name, after the way to it.
+    fn name(&self, child: &Table, parent: &Table, parents_name: &str) -> String {
+        match self.uses.get(child.own_name()) {
+            Some(1) => format!("{}_{}", self.source, clean(child.own_name())),
+            _ => format!("{parents_name}_{}", clean(&child.from[parent.from.len()..].join("_"))),
+        }
+    }
+}
+
 impl Table {
     /// A copybook's fields are always listed, since the flow shows them nowhere else.
     fn of(from: Path, fields: &[Found], is_copybook: bool) -> Table {
         let (mut values, mut collections) = (Vec::new(), Vec::new());
         flatten(fields, &[], &mut values, &mut collections);
-        let mut last_names = std::collections::HashMap::<&String, usize>::new();
+        let mut last_names = HashMap::<&String, usize>::new();
         values.iter().filter_map(|path| path.last()).for_each(|name| *last_names.entry(name).or_default() += 1);
         let mut names = Names::default();
         let mut name_of = |path: &Path| match path.last() {
@@ -75,6 +100,10 @@ impl Table {
         self.is_listed = true;
     }
 
+    fn own_name(&self) -> &str {
+        self.from.last().map_or("", String::as_str)
+    }
+
     fn names(&self) -> Names {
         let mut names = Names::default();
         self.columns.iter().for_each(|(name, _)| names.reserve(name));
@@ -82,11 +111,11 @@ impl Table {
     }
 
     /// `parent` is that target's name and its id's.
-    fn write(&self, wanted: &str, parent: Option<(&str, &str)>, draft: &mut Draft) {
-        let name = draft.target_names.claim(wanted, MAX_TABLE_BYTES);
+    fn write(&self, wanted: &str, parent: Option<(&str, &str)>, family: &Family, draft: &mut Draft) {
+        let name = draft.target_names.claim(wanted, MAX_BYTES);
         let mut target = Block::default();
         target.pair("from", &reference(&self.from));
-        let id = self.id(&name, parent.map(|(_, id)| id));
+        let id = self.id(parent.map(|(_, id)| id));
         if let Some((parent, _)) = parent {
             target.pair("parent", parent);
         }
@@ -101,16 +130,16 @@ impl Table {
         }
         draft.targets.nest(&name, target);
         for child in &self.children {
-            let path = clean(&child.from[self.from.len()..].join("_"));
-            child.write(&format!("{name}_{path}"), Some((&name, &id)), draft);
+            child.write(&family.name(child, self, &name), Some((&name, &id)), family, draft);
         }
     }
 
     /// The id is a column of this table and of its children.
-    fn id(&self, table: &str, parents_id: Option<&str>) -> String {
+    fn id(&self, parents_id: Option<&str>) -> String {
         let mut taken = self.names();
         let in_children = self.children.iter().flat_map(|child| &child.columns).map(|(name, _)| name.as_str());
         in_children.chain(parents_id).for_each(|name| taken.reserve(name));
+        let table = clean(self.own_name());
         let plain = format!("{table}_id");
         taken.claim(&if taken.has(&plain) { format!("{table}_row_id") } else { plain }, MAX_BYTES)
     }
