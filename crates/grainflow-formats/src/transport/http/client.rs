@@ -76,10 +76,10 @@ impl<'a> Client<'a> {
         if to.scheme() != "https" && to.scheme() != from.scheme() {
             return Err(Fault::lasting(format!("it leads on from {} to {}", from.scheme(), to.scheme())));
         }
-        // Other variables, such as a date in the path, may well come back in another host's URL.
+        // A variable in the host or the path, such as a date, may well come back in a download link.
         let own_query = decoded(self.server.url.query().unwrap_or_default());
         let is_credential = |secret: &&str| own_query.contains(secret) || !self.server.remote.url.contains(secret);
-        let passed_on = decoded(&to[url::Position::BeforePath..]);
+        let passed_on = decoded(to.query().unwrap_or_default());
         let holds_credential =
             secrets(self.server.remote).filter(is_credential).any(|secret| passed_on.contains(secret));
         if holds_credential && !self.is_own(&to) {
