@@ -81,8 +81,12 @@ impl<'j> Job<'j, '_> {
             }
             None => return false,
         };
-        let join = if self.sql.is_sqlite() { JoinType::CrossJoin } else { JoinType::Join };
-        query.join(join, local(parents, OWNER), self.sql.equal(pairs)).and_where_option(self.surviving(OWNER, parent));
+        // CROSS JOIN fixes SQLite's order of the loops, and sea-query prints no ON after it.
+        match self.sql.is_sqlite() {
+            true => query.cross_join(local(parents, OWNER)).cond_where(self.sql.equal(pairs)),
+            false => query.join(JoinType::Join, local(parents, OWNER), self.sql.equal(pairs)),
+        };
+        query.and_where_option(self.surviving(OWNER, parent));
         true
     }
 
