@@ -59,10 +59,10 @@ fn a_bad_child_rejects_its_whole_record() {
     let targets = "bins: { from: feed.shelves.bins, fields: [town, load] },
         refused: { from: feed.rejected, fields: [line: _line, raw: _raw] }";
     for sandbox in Sandbox::both() {
-        prepare(&sandbox, TREE, targets, &["01Leeds 050102", "020071x\0", "01York  991231", "02008125"]);
+        prepare(&sandbox, TREE, targets, &["01Leeds 050102", "020071?\0", "01York  991231", "02008125"]);
         sandbox.run(&[]).succeeds();
         assert_eq!(sandbox.rows("select * from bins"), ["York | 2.5"]);
-        assert_eq!(sandbox.rows("select * from refused"), ["1 | 01Leeds 050102\n020071x\\x00"]);
+        assert_eq!(sandbox.rows("select * from refused"), ["1 | 01Leeds 050102\n020071?\\x00"]);
     }
 }
 

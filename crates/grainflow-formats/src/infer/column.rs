@@ -104,13 +104,16 @@ impl Column {
         for (fits, reader) in self.dates.iter_mut().zip(DATE_READERS.iter()) {
             *fits = *fits && is_likely && !is_number && matches!(reader.read(text), Ok(Reading::Timestamp(_)));
         }
-        let after_day =
-            text.split_once(':').map_or(text.get(10..).filter(|_| !text.contains(' ')), |(_, rest)| Some(rest));
+        let hour = text.split_once(':').map(|(before, _)| before.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let clock = hour
+            .filter(|before| before.ends_with(['T', 't', ' ']))
+            .map(str::len)
+            .or(text.find('T').filter(|at| *at == 10));
+        let after_day = text.get(clock.unwrap_or(10)..).unwrap_or_default();
         let is_zoned =
-            |rest: &str| rest.contains(['+', '-', 'Z', 'z']) || rest.ends_with("UTC") || rest.ends_with("GMT");
-        self.with_offset += u64::from(after_day.is_some_and(is_zoned));
-        self.with_time +=
-            u64::from(text.contains(':') && day.matches(':').count() == 0 || text.get(10..11) == Some("T"));
+            after_day.contains(['+', '-']) || ["Z", "z", "UTC", "GMT"].iter().any(|zone| text.ends_with(zone));
+        self.with_time += u64::from(clock.is_some());
+        self.with_offset += u64::from(is_zoned);
     }
 
     /// The field, in a source of `records` records that writes numbers in the way `marks`, if that is settled.

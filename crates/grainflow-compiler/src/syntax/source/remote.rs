@@ -52,7 +52,12 @@ impl Parser<'_> {
                 attachment: text(&raw.attachment),
             };
         }
-        let path = remote.url.split(['?', '#']).next().and_then(|url| url.splitn(4, '/').nth(3));
+        // Over FTP, `?` is a wildcard.
+        let path = remote
+            .url
+            .split(|mark| "?#".contains(mark) && protocol != Some("ftp"))
+            .next()
+            .and_then(|url| url.splitn(4, '/').nth(3));
         let implied = match remote.mailbox.attachment.as_deref().or(path).and_then(Format::of_path) {
             Some(format) => Implied::Format(format),
             None if pieces.iter().any(Piece::is_unknown) => Implied::Later,
