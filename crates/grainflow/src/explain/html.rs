@@ -5,6 +5,7 @@
 use grainflow_compiler::plan::{PlanField, PlanNode, PlanSet};
 use grainflow_compiler::{Diagnostic, Dialect, Severity};
 
+use super::sql::Part;
 use super::{Explanation, diagram, flatten, input_words, join_words, short_name, type_words};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -111,15 +112,22 @@ fn panel(explanation: &Explanation, place: usize, node: &PlanNode) -> String {
         .map(|guard| format!("<li>{} <code class='hint'>{}</code>", escape(&guard.claim), escape(&guard.code)));
     html += &list("Guards", guards);
     html.extend(node.sets.iter().map(|set| fields(node, set)));
-    if let Some(sql) = explanation.sql.get(place).filter(|sql| !sql.is_empty()) {
-        html += if explanation.dialect == Dialect::Sqlite {
-            "<h3>SQL for SQLite</h3>"
-        } else {
-            "<h3>SQL for Postgres</h3>"
-        };
-        html.extend(sql.iter().map(|sql| format!("<pre>{}</pre>", escape(sql))));
+    if node.used && !explanation.is_refused() {
+        html += &sql(explanation.sql.get(place).map_or(&[], Vec::as_slice), explanation.dialect);
     }
     html + "</section>\n"
+}
+
+fn sql(parts: &[Part], dialect: Dialect) -> String {
+    let mut html = format!("<h3>SQL for {}</h3>", if dialect == Dialect::Sqlite { "SQLite" } else { "Postgres" });
+    if parts.is_empty() {
+        html += "<p class='hint'>It needs none of its own: its work is part of the SQL of what reads it.</p>";
+    }
+    for Part { comment, sql, is_guard } in parts {
+        let state = if *is_guard { "class='check'" } else { "open" };
+        html += &format!("<details {state}><summary>{}</summary><pre>{}</pre></details>", escape(comment), escape(sql));
+    }
+    html
 }
 
 fn list(title: &str, items: impl Iterator<Item = String>) -> String {

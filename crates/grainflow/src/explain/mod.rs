@@ -21,7 +21,7 @@ pub struct Explanation {
     pub diagnostics: Diagnostics,
     dialect: Dialect,
     /// For each node of the plan, the parts of the script that serve it.
-    sql: Vec<Vec<String>>,
+    sql: Vec<Vec<sql::Part>>,
 }
 
 impl Flow {
