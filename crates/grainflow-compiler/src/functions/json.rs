@@ -173,10 +173,8 @@ fn usual_on_sqlite(ty: Type) -> String {
         // So short a number is not changed by being a float for a moment. The remainder changes one that is too large.
         Type::Decimal { precision, scale } if scale <= 15 => {
             let (unit, limit) = (power_of_ten(scale), power_of_ten(precision.min(15)));
-            let units = format!("round({{0}} * {unit})");
-            format!(
-                "WHEN CAST({units} % {limit} / {unit} AS REAL) = {{0}} AND length({{0}}) < 17 THEN CAST({units} AS INTEGER)"
-            )
+            let units = format!("CAST({{0}} * {unit} + iif({{0}} < '0', -0.5, 0.5) AS INTEGER)");
+            format!("WHEN CAST({units} % {limit} / {unit}.0 AS REAL) = {{0}} AND length({{0}}) < 17 THEN {units}")
         }
         Type::Boolean => "WHEN {0} = 'true' THEN 1 WHEN {0} = 'false' THEN 0".to_owned(),
         Type::Date => {

@@ -86,10 +86,10 @@ pub fn read(draft: &mut Draft, info: Option<&ColumnInfo>) -> (String, Option<Str
 const NO_NUMBER: &str = "{0} <> CAST({0} AS NUMERIC)";
 
 fn decimal(draft: &Draft, precision: u8, scale: u8, affinity: Affinity) -> (String, String) {
-    let unit = format!("1e{scale}");
-    let short = format!("CAST(round({{0}} * {unit}) AS INTEGER)");
+    let unit = if scale <= 6 { format!("{}.0", power_of_ten(scale)) } else { format!("1e{scale}") };
+    let short = digits::rounded(&format!("{{0}} * {unit}"));
     let value = if precision <= STORED_DIGITS {
-        short
+        short.clone()
     } else {
         let text = "CASE typeof({0}) WHEN 'real' THEN printf('%.14e', {0}) ELSE {0} END";
         let long = digits::of_exact_text(draft, text, scale);
@@ -100,7 +100,7 @@ fn decimal(draft: &Draft, precision: u8, scale: u8, affinity: Affinity) -> (Stri
     };
     // A float means its first 15 digits, so 0.1 + 0.2 has one place.
     let digits = format!("printf('%.15g', {{0}} * {unit})");
-    let mut too_fine = format!("round({{0}} * {unit}) / {unit} <> {{0}} + 0 AND round({digits}) <> {digits} + 0");
+    let mut too_fine = format!("{short} / {unit} <> {{0}} + 0 AND round({digits}) <> {digits} + 0");
     if !matches!(affinity, Affinity::Numeric | Affinity::Real) {
         too_fine += &format!(" OR typeof({{0}}) = 'text' AND {} IS NULL", digits::of_exact_text(draft, "{0}", scale));
     }

@@ -33,13 +33,17 @@ pub fn of_exact_text(draft: &Draft, text: &str, places: u8) -> String {
 
 /// A float settles most values. Only those that are long, or close to a half, need their digits read.
 fn nearest(places: i8, exact: &str) -> String {
-    let scaled = match places {
-        0 => "({0} * 1.0)".to_owned(),
-        _ => format!("({{0}} * 1e{places})"),
-    };
+    let scaled = format!("{{0}} * 1e{places}");
+    let is_near_half = format!("abs({scaled} - CAST({scaled} AS INTEGER)) BETWEEN 0.49 AND 0.51");
     format!(
-        "CASE WHEN abs{scaled} > 1e12 OR abs({scaled} - round{scaled}) > 0.49 THEN {exact} ELSE CAST(round{scaled} AS INTEGER) END"
+        "CASE WHEN {scaled} NOT BETWEEN -1e12 AND 1e12 OR {is_near_half} THEN {exact} ELSE {} END",
+        rounded(&scaled)
     )
+}
+
+/// The integer nearest to a product. SQLite's `round` takes several times as long.
+pub fn rounded(product: &str) -> String {
+    format!("CAST({product} + iif({product} < 0, -0.5, 0.5) AS INTEGER)")
 }
 
 /// `result` has the digits `d`, of which `k` are kept, the `sign`, and in `{0}` the number that those spell.
