@@ -102,7 +102,7 @@ fn other_postgres_types_are_read() {
             ("json", "'[1]'", "json", Some("[1]")),
             ("numeric", "'NaN'", "decimal(6,2)", None),
             ("double precision", "'Infinity'", "float", None),
-            ("uuid", &format!("'{id}'"), "integer", None),
+            ("uuid", &format!("'{id}'"), "date", None),
         ],
     );
 }

@@ -2,14 +2,14 @@
 //!
 //! Each reading tries the usual spelling first. What is odd, absent or wrong is sorted out after it.
 
-use grainflow_types::{Code, Type, Value};
+use grainflow_types::{Code, Decimal, Type, Value};
 
 use super::bounds::{SQLITE_DIGITS, power_of_ten};
-use super::coerce::{described, is_moment};
+use super::coerce::described;
 use super::{Function, JsonPart, Nulls, PLAIN, Role, Sql, literal, text_literal};
 use crate::graph::{Expr, ExprKind};
 use crate::sql::draft::{Draft, Steps};
-use crate::sql::sqlite::digits;
+use crate::sql::sqlite::digits::{self, FLOAT_DIGITS};
 use crate::sql::template::substitute;
 
 /// The arguments are the document and the names along the path.
@@ -106,7 +106,7 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
         Wanted::Container(kind) => draft.raise(Code::BadShape, &format!("{{}} is not an {kind}"), Some(&shown)),
         _ => {
             let error = draft.raise(Code::BadValue, &format!("{{}} is not {}", described(draft.ty)), Some(&shown));
-            unusual(draft, &json, &path).map_or_else(|| error.clone(), |value| format!("coalesce({value}, {error})"))
+            parsed(draft, &json, &path).map_or_else(|| error.clone(), |value| format!("coalesce({value}, {error})"))
         }
     };
     let is_given = if draft.is_sqlite() && !bound { format!("json_type({json})") } else { json };
@@ -160,7 +160,7 @@ fn text_at(draft: &Draft, path: &[&str]) -> String {
 
 fn kind_at(draft: &Draft, path: &[&str]) -> String {
     match plain_path(draft, path) {
-        Some(path) if draft.is_sqlite() => format!("json_type({{0}}, {path})"),
+        Some(path) if draft.is_sqlite() && path != "'$'" => format!("json_type({{0}}, {path})"),
         _ => format!("{}({})", draft.pick("json_type", "jsonb_typeof"), at(draft, path)),
     }
 }
@@ -168,14 +168,21 @@ fn kind_at(draft: &Draft, path: &[&str]) -> String {
 /// The first branches of a CASE, for the JSON text in `{0}`.
 fn usual_on_sqlite(ty: Type) -> String {
     match ty {
-        Type::Text => "WHEN unicode({0}) = 34 AND instr({0}, '\\') = 0 THEN trim({0}, '\"')".to_owned(),
-        Type::Integer => "WHEN CAST(CAST({0} AS INTEGER) AS TEXT) = {0} THEN CAST({0} AS INTEGER)".to_owned(),
-        // So short a number is not changed by being a float for a moment. The remainder changes one that is too large.
-        Type::Decimal { precision, scale } if scale <= 15 => {
-            let (unit, limit) = (power_of_ten(scale), power_of_ten(precision.min(15)));
-            let units = format!("CAST({{0}} * {unit} + iif({{0}} < '0', -0.5, 0.5) AS INTEGER)");
-            format!("WHEN CAST({units} % {limit} / {unit}.0 AS REAL) = {{0}} AND length({{0}}) < 17 THEN {units}")
+        Type::Text => concat!(
+            r#"WHEN unicode({0}) = 34 AND instr({0}, '\') = 0 THEN trim({0}, '"') "#,
+            r#"WHEN unicode({0}) = 34 AND instr(replace({0}, '\\', ''), '\u0000') = 0 THEN {0} ->> '$'"#
+        )
+        .to_owned(),
+        Type::Integer => {
+            let plain = "WHEN CAST({0} AS INTEGER) || '' = {0} OR CAST({0} AS INTEGER) || '.' = rtrim({0}, '0') THEN CAST({0} AS INTEGER)";
+            // With an exponent, a short number past 1e15 ends in four zeros at least.
+            let vast = digits::rounded("{0} / 1e4");
+            format!(
+                "{plain} {} WHEN {IS_SHORT} AND abs({{0}}) BETWEEN 1e15 AND 9.2233720368547e18 THEN {vast} * 10000",
+                by_float(15, 0)
+            )
         }
+        Type::Decimal { precision, scale } if scale <= FLOAT_DIGITS => by_float(precision.min(FLOAT_DIGITS), scale),
         Type::Boolean => "WHEN {0} = 'true' THEN 1 WHEN {0} = 'false' THEN 0".to_owned(),
         Type::Date => {
             "WHEN {0} = '\"' || date(substr({0}, 2, 10), '+0 days') || '\"' AND {0} > '\"0001' THEN substr({0}, 2, 10)"
@@ -186,60 +193,54 @@ fn usual_on_sqlite(ty: Type) -> String {
     }
 }
 
+/// So few digits are not changed by being a float for a moment.
+const IS_SHORT: &str = "(length({0}) < 17 OR length(trim({0}, '-0.')) < 17)";
+
+/// The branch for a number that a float holds exactly. The remainder changes one that is too large.
+fn by_float(precision: u8, scale: u8) -> String {
+    let (unit, limit) = (power_of_ten(scale), power_of_ten(precision));
+    let units = format!("CAST({{0}} * {unit} + iif({{0}} < '0', -0.5, 0.5) AS INTEGER)");
+    format!("WHEN CAST({units} % {limit} / {unit}.0 AS REAL) = {{0}} AND {IS_SHORT} THEN {units}")
+}
+
 /// The first branches of a CASE, for the `jsonb` in `{0}` and its text in `{1}`.
 fn usual_on_postgres(ty: Type) -> String {
+    // In the order of `jsonb`, only numbers lie between numbers.
+    let exact = |least: String, most: String, name: &str| {
+        let places = format!("min_scale({{0}}::numeric) <= {}", ty.scale());
+        format!("WHEN CASE WHEN {{0}} BETWEEN '{least}' AND '{most}' THEN {places} END THEN {{0}}::{name}")
+    };
     match ty {
         Type::Text => "WHEN jsonb_typeof({0}) = 'string' THEN {1}".to_owned(),
-        // In the order of `jsonb`, only numbers lie between numbers.
-        Type::Integer | Type::Decimal { .. } => {
-            let (limit, name) = match ty {
-                Type::Decimal { precision, scale } => (format!("{}e-{scale}", power_of_ten(precision) - 1), "numeric"),
-                _ => (i64::MAX.to_string(), "bigint"),
-            };
-            format!(
-                "WHEN CASE WHEN {{0}} BETWEEN '-{limit}' AND '{limit}' THEN scale({{0}}::numeric) <= {} END THEN {{0}}::{name}",
-                ty.scale()
-            )
+        Type::Integer => exact(i64::MIN.to_string(), i64::MAX.to_string(), "bigint"),
+        Type::Decimal { precision, scale } => {
+            let most = Decimal { units: power_of_ten(precision) as i128 - 1, scale };
+            exact(format!("-{most}"), most.to_string(), "numeric")
+        }
+        Type::Float => {
+            "WHEN {0} BETWEEN '-1.7976931348623157e308' AND '1.7976931348623157e308' THEN {0}::float8".to_owned()
         }
         // Postgres's own error for a day that does not exist saves a slow regular expression.
         Type::Date => "WHEN CASE WHEN {1} LIKE '____-__-__' THEN {1}::date::text = {1} END THEN {1}::date".to_owned(),
         Type::Boolean => "WHEN jsonb_typeof({0}) = 'boolean' THEN {0}::boolean".to_owned(),
         Type::Json => "WHEN {0} <> 'null' THEN {0}".to_owned(),
-        _ => String::new(),
+        Type::Timestamp | Type::TimestampTz => String::new(),
     }
 }
 
-/// The value if it is spelled in another right way, and otherwise NULL.
-fn unusual(draft: &mut Draft, json: &str, path: &[&str]) -> Option<String> {
+/// For a type that the usual branches do not settle: the value, or NULL if it does not fit.
+fn parsed(draft: &mut Draft, json: &str, path: &[&str]) -> Option<String> {
     let ty = draft.ty;
     let text = if draft.is_sqlite() { format!("{json} ->> '$'") } else { text_at(draft, path) };
-    Some(match ty {
-        Type::Text if draft.is_sqlite() => {
-            format!(
-                "CASE WHEN unicode({json}) = 34 AND instr(replace({json}, '\\\\', ''), '\\u0000') = 0 THEN {text} END"
-            )
+    match ty {
+        Type::Timestamp | Type::TimestampTz => Some(draft.parse(&text, ty)),
+        Type::Float if draft.is_sqlite() => Some(draft.parse(json, ty)),
+        Type::Decimal { precision, scale } if draft.is_sqlite() && precision > FLOAT_DIGITS => {
+            let units = digits::of_exact_text(draft, json, scale);
+            let fitting =
+                digits::if_it_fits(draft, &format!("CASE WHEN CAST({json} AS NUMERIC) = {json} THEN {units} END"), ty);
+            Some(if precision > SQLITE_DIGITS { digits::within_limit(draft, &fitting) } else { fitting })
         }
-        _ if is_moment(ty) => draft.parse(&text, ty),
-        Type::Float => draft.parse(&format!("{json}{}", draft.pick("", "::text")), ty),
-        _ if ty.is_exact() && draft.is_sqlite() => {
-            let units = format!(
-                "CASE WHEN CAST({json} AS NUMERIC) = {json} THEN {} END",
-                digits::of_exact_text(draft, json, ty.scale())
-            );
-            let fitting = digits::if_it_fits(draft, &units, ty);
-            match ty {
-                Type::Decimal { precision, .. } if precision > SQLITE_DIGITS => digits::within_limit(draft, &fitting),
-                _ => fitting,
-            }
-        }
-        _ if ty.is_exact() => {
-            let (number, name) = (format!("{json}::numeric"), crate::sql::template::postgres_type(ty));
-            let fits = crate::sql::postgres::from_text::fits(&number, ty);
-            let is_exact = format!("min_scale({number}) <= {}", ty.scale());
-            format!(
-                "CASE WHEN jsonb_typeof({json}) <> 'number' THEN NULL WHEN {is_exact} AND {fits} THEN {json}::{name} END"
-            )
-        }
-        _ => return None,
-    })
+        _ => None,
+    }
 }

@@ -2,13 +2,11 @@
 
 use grainflow_types::{Code, Type};
 
-use super::{digits, from_text};
+use super::digits::{self, FLOAT_DIGITS};
+use super::from_text;
 use crate::catalog::ColumnInfo;
 use crate::functions::{SQLITE_DIGITS, decimal_text, power_of_ten, unscale};
 use crate::sql::draft::Draft;
-
-/// The significant digits that a float always gives back.
-const STORED_DIGITS: u8 = 15;
 
 /// What a column does to the values put into it.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +22,7 @@ pub fn store(draft: &mut Draft) -> String {
     let Type::Decimal { precision, scale } = draft.ty else { return "{0}".to_owned() };
     let (number, text) =
         if scale == 0 { ("{0}".to_owned(), "{0}".to_owned()) } else { (unscale(scale), decimal_text(scale)) };
-    if precision <= STORED_DIGITS {
+    if precision <= FLOAT_DIGITS {
         return number;
     }
     let error = draft.raise(Code::Overflow, "{} has more than the 15 digits that SQLite stores", Some(&text));
@@ -32,11 +30,11 @@ pub fn store(draft: &mut Draft) -> String {
     let padded = match scale {
         0 => String::new(),
         _ => format!(
-            " WHEN length(rtrim(abs({{0}}), '0')) <= {STORED_DIGITS} AND abs({{0}}) < 1e{} THEN CAST({{0}} || 'e-{scale}' AS REAL)",
-            STORED_DIGITS + scale
+            " WHEN length(rtrim(abs({{0}}), '0')) <= {FLOAT_DIGITS} AND abs({{0}}) < 1e{} THEN CAST({{0}} || 'e-{scale}' AS REAL)",
+            FLOAT_DIGITS + scale
         ),
     };
-    let most = power_of_ten(STORED_DIGITS) - 1;
+    let most = power_of_ten(FLOAT_DIGITS) - 1;
     format!("CASE WHEN {{0}} BETWEEN -{most} AND {most} THEN {number}{padded} WHEN {{0}} IS NOT NULL THEN {error} END")
 }
 
@@ -60,13 +58,9 @@ pub fn read(draft: &mut Draft, info: Option<&ColumnInfo>) -> (String, Option<Str
             (format!("{{0}}{binary}"), "{0} IS NOT date({0}, '+0 days') OR {0} < '0001' COLLATE BINARY".to_owned())
         }
         Type::Date => {
-            let at_midnight =
-                format!("coalesce({}, '') NOT GLOB '* 00:00:00'", from_text::timestamp(draft, Type::Timestamp));
-            let misfit = format!(
-                "CASE WHEN {{0}} IS NULL OR {} THEN 0 ELSE {{0}} >= x'' OR {at_midnight} END",
-                from_text::is_date("{0}")
-            );
-            ("substr(trim({0}, char(9, 10, 11, 12, 13, 32)), 1, 10)".to_owned(), misfit)
+            let day = "substr({0}, 1, 10)";
+            let past_midnight = "rtrim(substr({0}, 11), '0:.+Z') NOT IN ('', ' ', 'T')";
+            (day.to_owned(), format!("{day} IS NOT date({day}, '+0 days') OR {day} < '0001' OR {past_midnight}"))
         }
         Type::Timestamp | Type::TimestampTz => {
             let parsed = from_text::timestamp(draft, draft.ty);
@@ -88,21 +82,15 @@ const NO_NUMBER: &str = "{0} <> CAST({0} AS NUMERIC)";
 fn decimal(draft: &Draft, precision: u8, scale: u8, affinity: Affinity) -> (String, String) {
     let unit = if scale <= 6 { format!("{}.0", power_of_ten(scale)) } else { format!("1e{scale}") };
     let short = digits::rounded(&format!("{{0}} * {unit}"));
-    let value = if precision <= STORED_DIGITS {
-        short.clone()
-    } else {
-        let text = "CASE typeof({0}) WHEN 'real' THEN printf('%.14e', {0}) ELSE {0} END";
-        let long = digits::of_exact_text(draft, text, scale);
-        let long = if precision > SQLITE_DIGITS { digits::within_limit(draft, &long) } else { long };
-        format!(
-            "CASE WHEN {{0}} * {unit} NOT BETWEEN -1e{STORED_DIGITS} AND 1e{STORED_DIGITS} THEN {long} ELSE {short} END"
-        )
-    };
     // A float means its first 15 digits, so 0.1 + 0.2 has one place.
     let digits = format!("printf('%.15g', {{0}} * {unit})");
     let mut too_fine = format!("{short} / {unit} <> {{0}} + 0 AND round({digits}) <> {digits} + 0");
-    if !matches!(affinity, Affinity::Numeric | Affinity::Real) {
-        too_fine += &format!(" OR typeof({{0}}) = 'text' AND {} IS NULL", digits::of_exact_text(draft, "{0}", scale));
+    let mut value = short;
+    if precision > FLOAT_DIGITS {
+        let is_long = format!("{{0}} * {unit} NOT BETWEEN -1e{FLOAT_DIGITS} AND 1e{FLOAT_DIGITS}");
+        value = format!("CASE WHEN {is_long} THEN {} ELSE {value} END", long_decimal(draft, precision, scale));
+        let fraction = "[0-9]".repeat(scale.into());
+        too_fine += &format!(" OR typeof({{0}}) = 'text' AND {is_long} AND {{0}} GLOB '*.{fraction}*[1-9]*'");
     }
     let whole = precision - scale;
     let too_large = match affinity {
@@ -110,6 +98,15 @@ fn decimal(draft: &Draft, precision: u8, scale: u8, affinity: Affinity) -> (Stri
         _ => format!("{NO_NUMBER} OR {{0}} + 0 <= -1e{whole} OR {{0}} + 0 >= 1e{whole}"),
     };
     (value, format!("{too_large} OR {too_fine}"))
+}
+
+/// The column has rounded a float that needs more than 15 digits, so there is no telling what was meant.
+fn long_decimal(draft: &Draft, precision: u8, scale: u8) -> String {
+    let text = "CASE typeof({0}) WHEN 'real' THEN printf('%.14e', {0}) ELSE {0} END";
+    let units = digits::of_exact_text(draft, text, scale);
+    let units = if precision > SQLITE_DIGITS { digits::within_limit(draft, &units) } else { units };
+    let error = draft.raise(Code::Overflow, "{} has more than the 15 digits that SQLite stores", Some("quote({0})"));
+    draft.unless("typeof({0}) = 'real' AND printf('%.14e', {0}) + 0 <> {0}", &error, &units)
 }
 
 /// SQLite's own rule.

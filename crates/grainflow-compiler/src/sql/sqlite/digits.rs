@@ -8,6 +8,9 @@ use crate::functions::{SQLITE_DIGITS, power_of_ten};
 use crate::sql::draft::{Draft, Steps};
 use crate::sql::template::substitute;
 
+/// The significant digits that a float always gives back.
+pub const FLOAT_DIGITS: u8 = 15;
+
 /// A float, taken to 15 digits and then rounded to so many places.
 pub fn of_float(draft: &Draft, float: &str, places: i8) -> String {
     let mut steps = Steps::new([("t", "printf('%.14e', {0})".to_owned())]);
