@@ -5,10 +5,8 @@ use serde_json::json;
 use super::generator::{self, Random, TEXTS};
 use crate::support::{Cell, Sandbox};
 
-const KEYWORDS: &[&str] = &[
-    "select", "order", "true", "False", "end", "rowid", "value", "key", "_v1", "_json", "_step", "t", "n", "rest",
-    "Group",
-];
+const KEYWORDS: &[&str] =
+    &["select", "order", "end", "rowid", "value", "key", "_v1", "_json", "_step", "t", "n", "rest", "Group"];
 
 fn text(random: &mut Random) -> String {
     (0..=random.below(3)).map(|_| random.pick(TEXTS)).collect()

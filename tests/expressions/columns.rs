@@ -1,6 +1,6 @@
 //! Columns of a user's tables, read as a declared type that need not be their own.
 
-use crate::support::Sandbox;
+use crate::support::{FLOW, Sandbox};
 
 /// The column's type, a value, the declared type, and that value cast to text, or `None` if it does not fit.
 type Case<'a> = (&'a str, &'a str, &'a str, Option<&'a str>);
@@ -126,4 +126,19 @@ targets: {out: {from: g, mode: replace, fields: [s, n, is_a: s = 'a', early: s <
             );
         }
     }
+}
+
+/// Without an index, SQLite would read one table once for each row of the other.
+#[test]
+fn a_join_on_a_converted_column_is_indexed() {
+    let sandbox = Sandbox::sqlite();
+    sandbox.execute("create table a (k); create table b (k, v)");
+    sandbox.flow(
+        "sources: {a: {table: a, fields: {k: integer}}, b: {table: b, key: [k], fields: {k: integer, v: text}}}
+steps: {j: {from: a, join: b, on: [k], type: left}}
+targets: {out: {from: j, fields: [k, v]}}",
+    );
+    let script = sandbox.grainflow(&["sql", FLOW, "--dialect", "sqlite"]).succeeds().stdout;
+    let plans = sandbox.shell(&format!(".eqp on\n{script}")).succeeds().stdout;
+    assert!(plans.lines().any(|line| line.contains("AUTOMATIC") && line.contains("(k=?)")), "{plans}");
 }

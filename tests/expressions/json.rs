@@ -6,6 +6,7 @@ use grainflow_types::{Type, Value};
 
 use super::engines::{Column, Engines};
 use super::examples::spell;
+use crate::support::Sandbox;
 
 const BAD: &str = "stops bad-value";
 
@@ -115,4 +116,20 @@ fn a_wrong_shape_is_refused_and_an_absent_one_is_null() {
     assert_parts(&["a\"", ""], float, &cases(&[(r#"{"a\"": {"": 1.5}}"#, "1.5e0")]));
     let required = JsonPart::Value { ty: Type::Integer, not_null: true };
     assert_parts(&["a"], required, &cases(&[(r#"{"a": 1}"#, "1"), (r#"{"a": null}"#, BAD), ("{}", BAD)]));
+}
+
+#[test]
+fn not_null_holds_only_where_its_instance_is_there() {
+    for sandbox in Sandbox::both() {
+        sandbox
+            .execute(r#"create table docs (doc text); insert into docs values ('{"buyer": {"name": "Ann"}}'), ('{}')"#);
+        sandbox.flow(
+            "sources: {docs: {table: docs, fields: {doc: {one: {buyer: {one: {name: text not null}}}}}}}
+targets: {out: {from: docs, mode: replace, fields: [doc.buyer.name]}}",
+        );
+        sandbox.run(&[]).succeeds();
+        sandbox.assert_table("out", "name\nAnn\nNULL");
+        sandbox.execute(r#"insert into docs values ('{"buyer": {}}')"#);
+        sandbox.run(&[]).fails(3, "bad-value").mentions("not null");
+    }
 }

@@ -22,6 +22,8 @@ static REQUIRED: Function = Function {
     sql: Sql::By(|draft| part(draft, Wanted::Required)),
     ..PART
 };
+static REQUIRED_WITHIN: Function =
+    Function { name: "json_required_within", sql: Sql::By(|draft| part(draft, Wanted::RequiredWithin)), ..PART };
 static OBJECT: Function =
     Function { name: "json_object", sql: Sql::By(|draft| part(draft, Wanted::Container("object"))), ..PART };
 static ARRAY: Function =
@@ -31,6 +33,7 @@ static ARRAY: Function =
 enum Wanted {
     Value,
     Required,
+    RequiredWithin,
     Container(&'static str),
 }
 
@@ -38,13 +41,18 @@ enum Wanted {
 pub fn json_part(document: Expr, path: &[String], part: JsonPart) -> Expr {
     let mut args = match document.kind {
         // A path checks every object on its way, so one longer path does the work of two.
-        ExprKind::Call(function, args) if *function == OBJECT && !path.is_empty() => args,
+        ExprKind::Call(function, args)
+            if *function == OBJECT && !path.is_empty() && !matches!(part, JsonPart::RequiredWithin { .. }) =>
+        {
+            args
+        }
         _ => vec![document],
     };
     args.extend(path.iter().map(|name| literal(Value::Text(name.clone()))));
     match part {
         JsonPart::Value { ty, not_null: false } => VALUE.of(args, ty),
         JsonPart::Value { ty, not_null: true } => REQUIRED.of(args, ty),
+        JsonPart::RequiredWithin { ty } => REQUIRED_WITHIN.of(args, ty),
         JsonPart::Object => OBJECT.of(args, Type::Json),
         JsonPart::Array => ARRAY.of(args, Type::Json),
     }
@@ -116,8 +124,10 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
             draft.raise(Code::BadShape, &format!("there is no object in which to find `{}`", path[length]), None);
         branches += &format!(" WHEN {} NOT IN ('object', 'null') THEN {error}", kind_at(draft, &path[..length]));
     }
-    if wanted == Wanted::Required {
-        branches += &format!(" ELSE {}", draft.raise(Code::BadValue, "there is no value, but it is `not null`", None));
+    if matches!(wanted, Wanted::Required | Wanted::RequiredWithin) {
+        let when = if wanted == Wanted::Required { "ELSE" } else { "WHEN {0} IS NOT NULL THEN" };
+        branches +=
+            &format!(" {when} {}", draft.raise(Code::BadValue, "there is no value, but it is `not null`", None));
     }
     let sql = format!("CASE {branches} END");
     if bound { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql }

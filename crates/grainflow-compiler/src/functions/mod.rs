@@ -145,6 +145,10 @@ pub enum JsonPart {
         ty: Type,
         not_null: bool,
     },
+    /// A value that may be NULL only if the document is, as in a `one` that is absent.
+    RequiredWithin {
+        ty: Type,
+    },
     /// An object or nothing, as `json`; anything else is `bad-shape`.
     Object,
     /// An array or nothing, as `json`; anything else is `bad-shape`.

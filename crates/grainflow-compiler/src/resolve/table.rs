@@ -329,12 +329,11 @@ impl Resolver {
         let kind = match &field.kind {
             FieldKind::Value(Scalar { ty, not_null, .. }) => {
                 let own = within.names.len() == 1;
-                let column = self.json_column(
-                    json_part(document, path, JsonPart::Value { ty: *ty, not_null: *not_null }),
-                    within,
-                    depth,
-                    values,
-                );
+                let part = match not_null {
+                    true if !own => JsonPart::RequiredWithin { ty: *ty },
+                    _ => JsonPart::Value { ty: *ty, not_null: *not_null },
+                };
+                let column = self.json_column(json_part(document, path, part), within, depth, values);
                 values.not_null.extend((*not_null && own).then_some(column));
                 self.promised.extend(not_null.then_some(column));
                 Kind::Value(column)

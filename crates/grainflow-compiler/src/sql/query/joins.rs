@@ -8,7 +8,7 @@ use super::block::{Block, Value};
 use super::merge::Above;
 use super::relation::{Field, Relation};
 use crate::functions::can_fail;
-use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId};
+use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, StepId};
 use crate::script::Dialect;
 use crate::sql::layout::lay_out;
 use crate::sql::names::Names;
@@ -53,6 +53,7 @@ impl Queries<'_> {
             block.select.and_where(test);
             return;
         }
+        let right = self.indexable(input, right, join, block.step);
         let table = self.table(block, &right);
         if join.on.is_empty() && join.kind == JoinKind::Inner {
             block.select.cross_join(table);
@@ -69,6 +70,25 @@ impl Queries<'_> {
         };
         block.fenced |= join.on.iter().any(can_fail);
         block.select.join(kind, table, on);
+    }
+
+    /// SQLite indexes columns, not conversions of them, and would scan the table once for each row.
+    fn indexable(&mut self, input: NodeId, table: Relation, join: &Join, step: StepId) -> Relation {
+        if self.dialect != Dialect::Sqlite {
+            return table;
+        }
+        let mut block = Block::new(step, false);
+        self.select_from(&mut block, &table);
+        let keys = join.on.iter().flat_map(Expr::columns).filter_map(|column| block.values.get(&column));
+        if keys.into_iter().all(|key| key.name.is_some()) {
+            return table;
+        }
+        block.fenced = true;
+        let wanted: Vec<ColumnId> = self.needs.of(input).iter().collect();
+        let (name, comment) = self.title(input, Some(step));
+        let (text, relation) = self.finish_block(block, &wanted, &name, true);
+        self.add_cte(&name, &comment, &text);
+        relation
     }
 
     /// SQLite cannot index a column whose affinity differs from that of what it is compared with.
