@@ -122,7 +122,7 @@ fn the_page_works_in_a_browser() {
     browser.visit(&page(&sandbox, "refused", &refused()));
     assert_eq!(browser.style(".arrow.illegal", "stroke"), "rgb(209, 36, 47)");
     browser.click(".card.refused");
-    assert!(browser.text().contains("error[sibling-collections]"));
+    assert!(browser.text().contains("help: "));
     browser.screenshot("refused.png");
 
     browser.visit(&page(&sandbox, "markup", &with_markup()));

@@ -1,28 +1,29 @@
 //! The flow as a picture: a card for each source, step and target, and the grain on each arrow.
 
 use dagre::Point;
-use grainflow_compiler::plan::{Plan, PlanInput, PlanNode};
+use grainflow_compiler::plan::{PlanInput, PlanNode};
 use unicode_width::UnicodeWidthStr;
 
 use super::html::{escape, node_classes};
 use super::layout::{Area, Arrow, arrange};
-use super::{edges, flatten, input_words, join_words, short_name, type_words};
+use super::{Explanation, edges, flatten, input_words, join_words, short_name, type_words};
+use crate::error::Diagnostics;
 
 // These sizes are those of page.css.
-const CARD_WIDTH: f64 = 256.0;
+const CARD_WIDTH: f64 = 232.0;
 const CARD_FRAME: f64 = 44.0;
 const ROW: f64 = 19.0;
 const LABEL_ROW: f64 = 15.0;
-const LETTER: f64 = 6.4;
-const WIDEST_LABEL: f64 = 220.0;
+const LETTER: f64 = 6.0;
+const WIDEST_LABEL: f64 = 200.0;
 
 /// A card shows this many of a source's values, and all its single instances and collections.
 const MOST_VALUES: usize = 14;
 const MOST_GUARDS: usize = 4;
 
 /// `None` if the flow is too large to draw.
-pub fn write(plan: &Plan) -> Option<String> {
-    let rows: Vec<Vec<String>> = plan.nodes.iter().map(card_rows).collect();
+pub fn write(Explanation { plan, diagnostics, .. }: &Explanation) -> Option<String> {
+    let rows: Vec<Vec<String>> = plan.nodes.iter().map(|node| card_rows(node, diagnostics)).collect();
     let mut cards: Vec<Area> =
         rows.iter().map(|rows| Area::sized(CARD_WIDTH, CARD_FRAME + ROW * rows.len() as f64)).collect();
     let edges: Vec<_> = edges(plan).into_iter().filter(|(from, to, _)| from != to).collect();
@@ -42,14 +43,16 @@ pub fn write(plan: &Plan) -> Option<String> {
     }
     svg += "</defs>\n";
     for (arrow, (_, _, input)) in arrows.iter().zip(&edges) {
-        svg += &format!("<path class='arrow{}' d='{}'/>\n", input_classes(input), curve(&arrow.points));
+        svg += &format!(
+            "<path class='arrow{}' d='{}'/>\n",
+            input_classes(input),
+            curve(cards[arrow.from], &arrow.points, cards[arrow.to])
+        );
     }
     for (arrow, (_, _, input)) in arrows.iter().zip(&edges) {
-        let (words, grain) = (escape(&input_words(input)), escape(input.grain.as_deref().unwrap_or("")));
-        svg += &placed(
-            arrow.label,
-            &format!("<div class='label{}' title='{words}\n{grain}'><b>{words}</b>{grain}</div>", input_classes(input)),
-        );
+        let lines: Vec<String> = label_lines(input).iter().map(|line| escape(line)).collect();
+        let (classes, title, lines) = (input_classes(input), lines.join("\n"), lines.join("</span><span>"));
+        svg += &placed(arrow.label, &format!("<div class='label{classes}' title='{title}'><span>{lines}</span></div>"));
     }
     for (place, ((node, rows), area)) in plan.nodes.iter().zip(rows).zip(cards).enumerate() {
         let (name, kind) = (escape(short_name(node)), escape(&node.kind));
@@ -78,16 +81,18 @@ fn input_classes(input: &PlanInput) -> &'static str {
     }
 }
 
-fn label_size(input: &PlanInput) -> Area {
-    let (words, grain) = (
-        input_words(input).width() as f64 * LETTER * 1.1,
-        input.grain.as_deref().unwrap_or("").width() as f64 * LETTER,
-    );
-    let width = words.max(grain).min(WIDEST_LABEL);
-    Area::sized(width + 14.0, 6.0 + LABEL_ROW * (1.0 + (grain / width).ceil().min(4.0)))
+fn label_lines(input: &PlanInput) -> Vec<String> {
+    let grain = input.grain.as_deref().unwrap_or("").replacen(", key (", "\nkey (", 1);
+    [input_words(input)].into_iter().chain(grain.lines().map(str::to_owned)).collect()
 }
 
-fn card_rows(node: &PlanNode) -> Vec<String> {
+fn label_size(input: &PlanInput) -> Area {
+    let lines = label_lines(input);
+    let letters = lines.iter().map(|line| line.width()).max().unwrap_or(0);
+    Area::sized((letters as f64 * LETTER + 14.0).min(WIDEST_LABEL), LABEL_ROW * lines.len() as f64)
+}
+
+fn card_rows(node: &PlanNode, diagnostics: &Diagnostics) -> Vec<String> {
     let row =
         |class: &str, text: &str| format!("<div class='row {class}' title='{0}'><span>{0}</span></div>", escape(text));
     let mut rows = Vec::new();
@@ -102,15 +107,21 @@ fn card_rows(node: &PlanNode) -> Vec<String> {
             .iter()
             .map(|join| row(if join.kind.ends_with("many") { "multiplies" } else { "join" }, &join_words(join))),
     );
-    if node.kind == "target" {
-        rows.extend(node.sets.iter().map(|set| row("grain", &set.grain)));
+    if let [only] = &node.sets[..]
+        && node.kind != "source"
+    {
+        rows.push(row("grain", &only.grain));
     }
-    rows.extend(node.guards.iter().take(MOST_GUARDS).map(|guard| row("guard", &guard.claim)));
+    rows.extend(node.guards.iter().take(MOST_GUARDS).map(|guard| row("guard", &guard.claim.replace('`', ""))));
     if node.guards.len() > MOST_GUARDS {
         rows.push(row("guard", &format!("and {} more", node.guards.len() - MOST_GUARDS)));
     }
-    if !node.errors.is_empty() {
-        rows.push(row("fault", "refused: click to see why"));
+    for error in node.errors.iter().filter_map(|error| diagnostics.list.get(*error)).take(MOST_GUARDS) {
+        let place = error
+            .labels
+            .first()
+            .map(|(span, _)| diagnostics.files.masked(span.file).get(span.start as usize..span.end as usize));
+        rows.extend([row("fault", error.code.name()), row("detail fault", place.flatten().unwrap_or(""))]);
     }
     rows
 }
@@ -136,12 +147,20 @@ fn tree_rows(source: &PlanNode) -> Vec<String> {
     rows
 }
 
-/// A line through the first and last point, rounded at those between.
-fn curve(points: &[Point]) -> String {
-    let at = |point: &Point| format!("{:.0} {:.0}", point.x, point.y);
-    let (Some(first), Some(last)) = (points.first(), points.last()) else { return String::new() };
-    let corners = points[1..].windows(2).map(|pair| {
-        format!("Q{} {:.0} {:.0}", at(&pair[0]), pair[0].x.midpoint(pair[1].x), pair[0].y.midpoint(pair[1].y))
-    });
-    format!("M{}{}L{}", at(first), corners.collect::<String>(), at(last))
+/// A line from the foot of one card to the head of another, upright at each point between.
+/// dagre's own ends lie on the cards' sides, and would take the line behind their neighbours.
+fn curve(from: Area, points: &[Point], to: Area) -> String {
+    let between = points.get(1..points.len().saturating_sub(1)).unwrap_or_default();
+    let toward = |card: Area, point: Option<&Point>| {
+        let middle = card.x + card.width / 2.0;
+        middle + ((point.map_or(middle, |point| point.x) - middle) * 0.6).clamp(-card.width * 0.42, card.width * 0.42)
+    };
+    let (start, end) =
+        ((toward(from, between.first()), from.y + from.height), (toward(to, between.last()), to.y - 8.0));
+    let stops: Vec<(f64, f64)> =
+        [start].into_iter().chain(between.iter().map(|point| (point.x, point.y))).chain([end]).collect();
+    let bends = stops
+        .array_windows()
+        .map(|[(x0, y0), (x1, y1)]| format!("C{x0:.0} {y:.0} {x1:.0} {y:.0} {x1:.0} {y1:.0}", y = y0.midpoint(*y1)));
+    format!("M{:.0} {:.0}{}v8", start.0, start.1, bends.collect::<String>())
 }

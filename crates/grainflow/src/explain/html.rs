@@ -23,7 +23,7 @@ const LEGEND: &str = "\
 pub fn write(explanation: &Explanation) -> String {
     let Explanation { plan, .. } = explanation;
     let name = escape(&explanation.name);
-    let diagram = diagram::write(plan)
+    let diagram = diagram::write(explanation)
         .unwrap_or_else(|| "<p>This flow is too large to draw. Choose a step from the list.</p>".to_owned());
     let chosen: String =
         (0..plan.nodes.len()).map(|place| format!("body:has(#node{place}:target) #card{place},")).collect();
@@ -45,6 +45,12 @@ pub fn write(explanation: &Explanation) -> String {
 /// Makes any text safe between tags and inside an attribute's quotes.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+}
+
+/// A sentence whose `names` are set as code.
+fn prose(text: &str) -> String {
+    let parts = text.split('`').map(escape).enumerate();
+    parts.map(|(place, part)| if place % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
 }
 
 pub fn node_classes(node: &PlanNode) -> String {
@@ -80,7 +86,9 @@ fn overview(explanation: &Explanation) -> String {
 
 fn drawn(explanation: &Explanation, diagnostic: &Diagnostic) -> String {
     let class = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
-    format!("<pre class='{class}'>{}</pre>", escape(&diagnostic.render(&explanation.diagnostics.files, false)))
+    let drawn = diagnostic.render(&explanation.diagnostics.files, false);
+    let (title, lines) = drawn.split_once('\n').unwrap_or((&drawn, ""));
+    format!("<div class='{class}'><p>{}</p><pre>{}</pre></div>", prose(title), escape(lines))
 }
 
 fn panel(explanation: &Explanation, place: usize, node: &PlanNode) -> String {
@@ -109,7 +117,7 @@ fn panel(explanation: &Explanation, place: usize, node: &PlanNode) -> String {
     let guards = node
         .guards
         .iter()
-        .map(|guard| format!("<li>{} <code class='hint'>{}</code>", escape(&guard.claim), escape(&guard.code)));
+        .map(|guard| format!("<li>{} <code class='hint'>{}</code>", prose(&guard.claim), escape(&guard.code)));
     html += &list("Guards", guards);
     html.extend(node.sets.iter().map(|set| fields(node, set)));
     if node.used && !explanation.is_refused() {
@@ -125,7 +133,7 @@ fn sql(parts: &[Part], dialect: Dialect) -> String {
     }
     for Part { comment, sql, is_guard } in parts {
         let state = if *is_guard { "class='check'" } else { "open" };
-        html += &format!("<details {state}><summary>{}</summary><pre>{}</pre></details>", escape(comment), escape(sql));
+        html += &format!("<details {state}><summary>{}</summary><pre>{}</pre></details>", prose(comment), escape(sql));
     }
     html
 }

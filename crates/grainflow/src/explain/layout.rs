@@ -54,9 +54,9 @@ pub fn arrange(cards: &mut [Area], arrows: &mut [Arrow]) -> Option<Area> {
     }
     let ranker = if cards.len() > 100 { Ranker::TightTree } else { Ranker::NetworkSimplex };
     let options = LayoutOptions {
-        nodesep: 36.0,
-        edgesep: 16.0,
-        ranksep: 44.0,
+        nodesep: 24.0,
+        edgesep: 10.0,
+        ranksep: 64.0,
         marginx: MARGIN,
         marginy: MARGIN,
         ranker,
