@@ -50,7 +50,7 @@ impl Browser {
             .take();
         browser.call(
             "Emulation.setDeviceMetricsOverride",
-            json!({ "width": 1360, "height": 860, "deviceScaleFactor": 1.5, "mobile": false }),
+            json!({ "width": 1500, "height": 1010, "deviceScaleFactor": 1.25, "mobile": false }),
         );
         browser.call("Page.enable", json!({}));
         browser.call("Network.enable", json!({}));
