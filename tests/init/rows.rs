@@ -22,6 +22,8 @@ fn a_type_loses_nothing_of_any_value() {
         (&["+41791234567"], "text"),
         (&["12E4"], "text"),
         (&["5", "19.9"], "decimal(12,2)"),
+        (&["7.25-"], "decimal(12,2)"),
+        (&["$5", "(1.50)"], "text  # numbers with signs or brackets: `replace` those, and `cast` the rest"),
         (&["0.0825"], "decimal(12,4)"),
         (&["1,234.50"], "decimal(12,2)"),
         (&["12345678901234.56"], "text"),
@@ -62,6 +64,14 @@ fn one_table_however_it_is_saved() {
         });
         assert_has(&flow, &["item_no: \"text at Item #\"", "# key: [item_no]"]);
     }
+}
+
+#[test]
+fn a_total_below_the_table_is_pointed_out() {
+    let flow = loads(&[("a.csv", b"sku,qty\npen,2\nTotal,2\n")], &[], |sandbox| {
+        assert_eq!(sandbox.rows("select count(*) from a"), ["2"]);
+    });
+    assert_has(&flow, &["# The last row looks like a total."]);
 }
 
 #[test]

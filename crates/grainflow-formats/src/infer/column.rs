@@ -37,6 +37,9 @@ pub struct Column {
     with_time: u64,
     with_offset: u64,
     is_boolean: bool,
+    /// Digits with currency signs, percent signs or brackets, and whether any has one.
+    is_amount: bool,
+    has_sign: bool,
     /// The first word such as `N/A`.
     null_word: Option<String>,
     /// Hashes of the values, while they all differ.
@@ -56,6 +59,8 @@ impl Column {
             with_time: 0,
             with_offset: 0,
             is_boolean: true,
+            is_amount: true,
+            has_sign: false,
             null_word: None,
             distinct: may_be_key.then(HashSet::new),
         }
@@ -73,6 +78,8 @@ impl Column {
         }
         self.values += 1;
         self.is_boolean &= text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
+        self.is_amount = self.is_amount && text.chars().all(|c| c.is_ascii_digit() || "$€£¥%(),.-".contains(c));
+        self.has_sign |= self.is_amount && text.contains(['$', '€', '£', '¥', '%', '(']);
         for ((numbers, marks), reader) in self.numbers.iter_mut().zip(MARKS).zip(NUMBER_READERS.iter()) {
             *numbers = numbers.and_then(|numbers| numbers.with(text, marks, reader));
         }
@@ -156,6 +163,9 @@ impl Column {
         }
         if self.numbers.iter().any(Option::is_some) {
             return text(Some(UNSETTLED_NUMBERS));
+        }
+        if self.is_amount && self.has_sign {
+            return text(Some("numbers with signs or brackets: `replace` those, and `cast` the rest"));
         }
         let ty = match (self.with_time, self.with_offset) {
             (0, 0) => Type::Date,

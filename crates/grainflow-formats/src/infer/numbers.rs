@@ -52,12 +52,14 @@ impl Numbers {
             self.is_too_fine |= unsigned.len() > MAX_DIGITS;
             return (unsigned == "0" || unsigned.starts_with(|digit| digit != '0')).then_some(self);
         }
+        // Accounting programs put the minus last.
+        let unsigned = unsigned.strip_suffix('-').filter(|_| text.contains(marks.point)).unwrap_or(unsigned);
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).map_or((unsigned, None), |(m, e)| (m, Some(e)));
         let (whole, fraction) = mantissa.split_once(marks.point).map_or((mantissa, None), |(w, f)| (w, Some(f)));
         // `+41 79` is a telephone, `007.5` and `12.` are codes, and `12E4` is one in hexadecimal.
         let is_code = text.starts_with('+')
             || whole.len() > 1 && whole.starts_with('0')
-            || !text.ends_with(|last: char| last.is_ascii_digit())
+            || !unsigned.ends_with(|last: char| last.is_ascii_digit())
             || fraction.is_none() && exponent.is_some_and(|exponent| !exponent.starts_with(['+', '-']));
         if is_code || !text.contains(|digit: char| digit.is_ascii_digit()) {
             return None;

@@ -19,6 +19,7 @@ use crate::scan::Extent;
 const SAMPLE_ROWS: usize = 200;
 /// What Postgres allows in a table.
 const MAX_COLUMNS: usize = 1600;
+const TOTAL_WORDS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const ERROR_CELLS: [&str; 8] = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#DATA!"];
 
 pub fn csv(source: &SourceSpec) -> Result<Inferred, Failure> {
@@ -136,6 +137,8 @@ struct Table {
     records: u64,
     /// The first line with a value past the header's end.
     too_wide: Option<u64>,
+    /// The latest record starts with a word such as `Total`.
+    ends_in_total: bool,
 }
 
 impl Table {
@@ -159,7 +162,10 @@ impl Table {
     fn add_record<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str>) {
         self.records += 1;
         let named = self.header.as_ref().map_or(0, Vec::len);
-        for (place, cell) in cells.enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
+        let mut filled = cells.enumerate().filter(|(_, cell)| !cell.trim().is_empty()).peekable();
+        let first = filled.peek().map_or("", |(_, cell)| cell.trim().trim_end_matches(':'));
+        self.ends_in_total = TOTAL_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first));
+        for (place, cell) in filled {
             if named > 0 && place >= named {
                 self.too_wide.get_or_insert(line);
             }
@@ -229,6 +235,9 @@ impl Table {
         }
         if !has_header {
             inferred.notes.push("The first row looks like a record, so the columns go by number.".into());
+        }
+        if self.ends_in_total {
+            inferred.notes.push("The last row looks like a total. It is loaded, unless a `filter` drops it.".into());
         }
         if self.has_titles {
             inferred
