@@ -1,6 +1,7 @@
 //! The end-to-end tests: one binary, so that they share one Postgres server.
 
 mod catalog;
+mod citus;
 mod cobol;
 mod commands;
 mod concurrency;

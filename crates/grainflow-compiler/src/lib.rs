@@ -12,6 +12,7 @@ mod optimize;
 pub mod plan;
 mod resolve;
 pub mod script;
+mod spread;
 pub mod sql;
 pub mod syntax;
 

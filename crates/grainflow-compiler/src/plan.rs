@@ -24,6 +24,9 @@ pub struct PlanNode {
     pub sets: Vec<PlanSet>,
     pub join: Option<PlanJoin>,
     pub guards: Vec<PlanGuard>,
+    /// In a flow with `distribute_by`: whether it stays on the workers of a Citus cluster, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub citus: Option<String>,
     /// Its errors, as indexes into the flow's diagnostics.
     pub errors: Vec<usize>,
     /// A target or a `validate` depends on it.

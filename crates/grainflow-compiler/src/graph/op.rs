@@ -57,6 +57,8 @@ pub enum ScanSource {
         columns: Vec<TableColumn>,
         ordinal: Option<ColumnId>,
         written: Option<usize>,
+        /// On Citus, the distribution column of an existing table.
+        distributed_by: Option<String>,
     },
     Query {
         sqlite: Vec<QueryPart>,

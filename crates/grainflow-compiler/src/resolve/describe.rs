@@ -13,11 +13,15 @@ use super::record::{Kind, Member, Reach};
 use crate::diagnostic::{Severity, Span};
 use crate::graph::{ColumnId, Making, StepId};
 use crate::plan::{Plan, PlanField, PlanGuard, PlanInput, PlanNode, PlanSet};
+use crate::spread::Spread;
 
 impl Resolver {
     pub fn plan(&self) -> Plan {
         let steps = self.finished.iter().filter(|step| self.reading[NodeIndex::new(step.0)].output_of.is_none());
-        let mut nodes: Vec<PlanNode> = steps.map(|step| self.plan_node(*step)).collect();
+        let is_sound = self.diagnostics().all(|diagnostic| diagnostic.severity != Severity::Error);
+        let mut places = if is_sound { Spread::describe(&self.program) } else { Default::default() };
+        let mut nodes: Vec<PlanNode> =
+            steps.map(|step| PlanNode { citus: places.remove(step), ..self.plan_node(*step) }).collect();
         // A subflow is finished after the steps inside it, which read it.
         let mut index = 0;
         while index < nodes.len() {
@@ -75,6 +79,7 @@ impl Resolver {
             guards,
             errors: errors.map(|(index, _)| index).collect(),
             used: about.used,
+            citus: None,
         }
     }
 

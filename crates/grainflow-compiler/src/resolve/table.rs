@@ -216,7 +216,13 @@ impl Resolver {
                         .schema
                         .map(|schema| info.and_then(|info| info.name.schema.clone()).unwrap_or(schema)),
                 };
-                ScanSource::Table { name, columns: read, ordinal: Some(ordinal), written: None }
+                ScanSource::Table {
+                    name,
+                    columns: read,
+                    ordinal: Some(ordinal),
+                    written: None,
+                    distributed_by: info.and_then(|info| info.distributed_by.clone()),
+                }
             }
         };
         self.scan_stored(Scan { source: scanned, identity: vec![ordinal] }, info)

@@ -39,8 +39,10 @@ pub fn print(
         writeln!(out, ":lock_targets;")?;
     }
     for statement in &script.statements {
-        writeln!(out)?;
-        comment(&statement.comment, out)?;
+        if !statement.comment.is_empty() {
+            writeln!(out)?;
+            comment(&statement.comment, out)?;
+        }
         match &statement.action {
             Action::Stage(plan) => stage(plan, out)?,
             Action::Execute(execute) => {

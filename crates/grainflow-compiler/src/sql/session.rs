@@ -2,24 +2,39 @@
 
 use crate::script::Dialect;
 
+/// What decides how Postgres reads and spells values.
+const SPELLING: [&str; 4] = [
+    "SET LOCAL standard_conforming_strings = on",
+    "SET LOCAL TimeZone = 'UTC'",
+    "SET LOCAL DateStyle = 'ISO, YMD'",
+    "SET LOCAL extra_float_digits = 1",
+];
+
+const SPEED: [&str; 4] = [
+    "SET LOCAL jit = off",
+    "SET LOCAL work_mem = '128MB'",
+    "SET LOCAL maintenance_work_mem = '256MB'",
+    "SET LOCAL temp_buffers = '256MB'",
+];
+
 /// The statements that set up a connection and begin the run's transaction. On Postgres none of
 /// them takes the snapshot, so tables can still be locked before it is.
 pub fn session(dialect: Dialect) -> Vec<String> {
-    let statements: &[&str] = match dialect {
-        Dialect::Sqlite => &["PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"],
-        Dialect::Postgres => &[
-            "SET client_encoding = 'UTF8'",
-            "BEGIN ISOLATION LEVEL REPEATABLE READ",
-            "SET LOCAL standard_conforming_strings = on",
-            "SET LOCAL TimeZone = 'UTC'",
-            "SET LOCAL DateStyle = 'ISO, YMD'",
-            "SET LOCAL extra_float_digits = 1",
-            "SET LOCAL client_min_messages = warning",
-            "SET LOCAL jit = off",
-            "SET LOCAL work_mem = '128MB'",
-            "SET LOCAL maintenance_work_mem = '256MB'",
-            "SET LOCAL temp_buffers = '256MB'",
-        ],
-    };
-    statements.iter().map(|&statement| statement.to_owned()).collect()
+    match dialect {
+        Dialect::Sqlite => owned(&[&["PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"]]),
+        Dialect::Postgres => {
+            let begin = ["SET client_encoding = 'UTF8'", "BEGIN ISOLATION LEVEL REPEATABLE READ"];
+            owned(&[&begin, &["SET LOCAL client_min_messages = warning"], &SPELLING, &SPEED])
+        }
+    }
+}
+
+/// What makes the workers of a Citus cluster compute as the coordinator does.
+pub(super) fn citus_settings() -> Vec<String> {
+    let citus = ["SET LOCAL citus.enable_repartition_joins = on", "SET LOCAL citus.propagate_set_commands = 'local'"];
+    owned(&[&citus, &SPELLING])
+}
+
+fn owned(groups: &[&[&str]]) -> Vec<String> {
+    groups.concat().into_iter().map(str::to_owned).collect()
 }

@@ -18,6 +18,7 @@ fn paragraph(node: &PlanNode) -> String {
         facts.extend(repeating(set));
     }
     facts.extend(node.guards.iter().map(|guard| format!("guard {}: {}", guard.code, guard.claim)));
+    facts.extend(node.citus.iter().map(|place| format!("on Citus: {place}")));
     if !node.errors.is_empty() {
         facts.push("refused".to_owned());
     } else if !node.used && !node.sets.is_empty() {

@@ -47,6 +47,7 @@ impl Resolver {
             columns: read,
             ordinal: Some(ordinal),
             written: Some(written.index),
+            distributed_by: info.and_then(|info| info.distributed_by.clone()),
         };
         let mut node = self.scan_stored(Scan { source, identity: vec![ordinal] }, info);
 

@@ -1,6 +1,7 @@
 //! Operators as queries: one CTE for each step, and a temporary table for what is read twice.
 
 mod block;
+mod citus;
 mod joins;
 mod merge;
 mod pick;
@@ -21,6 +22,7 @@ use crate::Lowering;
 use crate::diagnostic::Span;
 use crate::graph::{ColumnId, ColumnSet, Graph, Needs, NodeId, Op, Program, Selection, StepId};
 use crate::script::{Action, Dialect, Execute, Script, Sql, Statement};
+use crate::spread::Spread;
 use relation::Relation;
 
 /// A statement holds no more operators than this: SQLite joins 64 tables at most, and both
@@ -35,6 +37,8 @@ pub struct Queries<'a> {
     needs: Needs,
     /// Operators that get a temporary table.
     kept: HashSet<NodeId>,
+    /// On Citus, the operators that stay on the workers.
+    spread: Spread,
     /// The operators whose rows lie in a table by now.
     tables: HashMap<NodeId, Relation>,
     /// Columns that are joined or grouped by, on which a planner needs statistics.
@@ -65,6 +69,7 @@ impl<'a> Queries<'a> {
             optimize: lowering.optimize,
             needs: Needs::new(&program.graph, &program.roots()),
             kept: HashSet::new(),
+            spread: Spread::default(),
             tables: HashMap::new(),
             keys: ColumnSet::default(),
             building: Vec::new(),
@@ -75,6 +80,9 @@ impl<'a> Queries<'a> {
         };
         queries.reserve_users_names();
         queries.choose_kept();
+        if lowering.distributed {
+            queries.plan_for_workers();
+        }
         queries.note_keys();
         queries
     }
@@ -94,7 +102,7 @@ impl<'a> Queries<'a> {
         if self.tables.get(&node).is_some_and(|table| table.temporary) {
             return;
         }
-        if self.only_renames(node) {
+        if self.only_renames(node) && !self.spread.pulled.contains(&node) {
             return self.graph.input(node).into_iter().for_each(|input| self.keep(input));
         }
         let (name, comment) = self.title(node, None);
@@ -106,7 +114,15 @@ impl<'a> Queries<'a> {
         });
         let Some(relation) = relation.map(Relation::into_temporary) else { return };
         let span = self.span(self.graph.node(node).step);
-        self.create_as(&name, query, format!("{comment}. Computed once."), span);
+        let comment = format!("{comment}. Computed once.");
+        match self
+            .spread
+            .on_workers(node)
+            .filter(|sharded| sharded.by.iter().any(|column| relation.columns.contains_key(column)))
+        {
+            Some(_) => self.keep_on_workers(node, &relation, query, comment, span),
+            None => self.create_as(&name, query, comment, span),
+        }
         self.analyze(&name, &relation);
         self.tables.insert(node, relation);
     }
@@ -129,7 +145,8 @@ impl<'a> Queries<'a> {
 
     pub fn finish(mut self) -> Script {
         for name in std::mem::take(&mut self.temporary) {
-            self.execute(format!("DROP TABLE temp.{}", identifier(&name)), String::new(), None);
+            let schema = if self.dialect == Dialect::Sqlite { "temp." } else { "" };
+            self.execute(format!("DROP TABLE {schema}{}", identifier(&name)), String::new(), None);
         }
         let (mut statements, functions) = self.renderer.finish();
         statements.append(&mut self.statements);

@@ -66,11 +66,14 @@ impl Queries<'_> {
             fields.push((*column, Field::plain(name.clone(), true)));
             staged.push(StageColumn { name, ty, content: content.clone() });
         }
-        let create =
-            format!("CREATE TEMP TABLE {} ({}){}", identifier(&name), declared.join(", "), self.until_commit(&name));
+        let (kind, life) =
+            if self.spread.on_workers(node).is_some() { ("UNLOGGED", "") } else { ("TEMP", self.until_commit(&name)) };
+        let create = format!("CREATE {kind} TABLE {} ({}){life}", identifier(&name), declared.join(", "));
         self.execute(lay_out(&create), format!("One row per {}.", spelled.join(".")), Some(step.span));
         let alias = spelled.last().map_or(name.clone(), |last| last.replace('.', "_"));
-        self.tables.insert(node, Relation { alias, ..Relation::named(&name, fields).into_temporary() });
+        let relation = Relation { alias, ..Relation::named(&name, fields).into_temporary() };
+        self.distribute(node, &relation);
+        self.tables.insert(node, relation);
         Some(StageTable { name, node: path.clone().unwrap_or_default(), columns: staged })
     }
 }

@@ -22,6 +22,7 @@ mod table;
 use grainflow_types::Failure;
 
 pub(super) use self::build::spelled;
+pub(super) use self::citus::distribution;
 use self::job::Job;
 use self::table::Table;
 use super::expr::Renderer;
