@@ -93,3 +93,44 @@ fn no_delete_cascades_to_a_row_that_stays() {
         db.holds("select sku from stock", &["ink"]);
     }
 }
+
+#[test]
+fn facts_are_replaced_along_with_their_dimension() {
+    for action in ["no action", "cascade"] {
+        for db in Loader::runs() {
+            db.execute(&format!(
+                "create table stock (sku text primary key);
+                 create table lots (sku text references stock on delete {action}, lot text)"
+            ));
+            db.targets(&[
+                "stock: { from: feed, key: [sku], mode: replace, fields: [sku] }",
+                "lots: { from: feed.lots, mode: replace, fields: [sku, lot] }",
+            ]);
+            db.load(json!([{"sku": "pen", "lots": [{"lot": "a"}]}]));
+            db.load(json!([{"sku": "ink", "lots": [{"lot": "b"}]}])).counts("lots", [1, 0, 1, 0]);
+            db.holds("select * from lots", &["ink | b"]);
+            db.stops(json!([{"sku": "ink", "lots": []}]), "unsafe-delete", &["lots"]);
+        }
+    }
+}
+
+#[test]
+fn parents_are_deleted_from_a_created_table_without_leaving_an_index() {
+    for mode in ["replace", "sync"] {
+        for db in Loader::runs() {
+            let load = |mode: &str, count: usize| {
+                db.targets(&[
+                    &format!("stock: {{ from: feed, key: [sku], mode: {mode}, fields: [sku] }}"),
+                    "lots: { from: feed.lots, parent: stock, fields: [lot] }",
+                ]);
+                db.load((0..count).map(|number| json!({"sku": number.to_string(), "lots": [{"lot": "a"}]})).collect());
+            };
+            load("create", 50);
+            load(mode, 1);
+            db.holds("select * from lots", &["0 | a"]);
+            let indexes =
+                if db.is_postgres() { "pg_indexes where tablename = 'lots'" } else { "pragma_index_list('lots')" };
+            db.holds(&format!("select count(*) from {indexes}"), &["0"]);
+        }
+    }
+}

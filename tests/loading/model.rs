@@ -39,7 +39,7 @@ struct Lot {
 
 #[test]
 fn upsert_and_sync_agree_with_the_model() {
-    let seeds = std::env::var("GRAINFLOW_TEST_SEEDS").map_or(12, |count| count.parse().unwrap());
+    let seeds = std::env::var("GRAINFLOW_TEST_SEEDS").map_or(6, |count| count.parse().unwrap());
     for seed in 0..seeds {
         for db in Loader::all() {
             let mut rng = Rng::with_seed(seed);

@@ -6,7 +6,7 @@ use super::Queries;
 use super::relation::{Field, Relation};
 use crate::graph::{NodeId, Op, ScanSource, StagedSource};
 use crate::script::{Action, Dialect, Statement};
-use crate::sql::expr::computed_type;
+use crate::sql::expr::{computed_type, stored_type};
 use crate::sql::layout::lay_out;
 use crate::sql::names::Names;
 use crate::sql::template::identifier;
@@ -62,7 +62,10 @@ impl Queries<'_> {
         for (column, content) in kept {
             let (name, ty) = (names.fresh(&self.graph.column(*column).name), self.graph.column(*column).ty);
             let key = if *content == Content::Row && self.dialect == Dialect::Sqlite { " PRIMARY KEY" } else { "" };
-            declared.push(format!("{} {}{key}", identifier(&name), computed_type(self.dialect, ty)));
+            // Citus places tables side by side only if they are distributed by one collation.
+            let distributes = self.spread.on_workers(node).is_some_and(|sharded| sharded.by.contains(column));
+            let declared_type = if distributes { stored_type } else { computed_type }(self.dialect, ty);
+            declared.push(format!("{} {declared_type}{key}", identifier(&name)));
             fields.push((*column, Field::plain(name.clone(), true)));
             staged.push(StageColumn { name, ty, content: content.clone() });
         }

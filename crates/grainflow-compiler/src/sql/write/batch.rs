@@ -70,7 +70,7 @@ impl<'j> Job<'j, '_> {
         let (Some(parent), Some(parents)) = (self.parent(), self.parents) else { return false };
         let pairs = match &rows.parent {
             Some(record) => vec![(column(OWNER, &parent.extras.record), column(RUN, record))],
-            None if parent.skips || parent.target.deletes => {
+            None if parent.skips || parent.drops => {
                 // Without the sign, the row's affinity could keep SQLite from indexing the parents.
                 let template = if self.sql.is_sqlite() { "+{0}" } else { "{0}" };
                 let pair = |(own, theirs): &(Column, Column)| {

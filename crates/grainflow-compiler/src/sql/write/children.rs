@@ -15,7 +15,7 @@ impl Job<'_, '_> {
     /// Some child needs to look at this table's rows of the run.
     pub fn serves_children(&self) -> bool {
         let table = self.table;
-        let decides = table.id.is_some() || table.skips || table.target.deletes;
+        let decides = table.id.is_some() || table.skips || table.drops;
         table.children.iter().any(|&child| decides || self.tables[child].merges())
     }
 
@@ -64,7 +64,8 @@ impl Job<'_, '_> {
     pub fn replace_families(&mut self, batch: &Source, rows: &Rows, last_id: Option<Expr>) {
         let (table, sql) = (self.table, self.sql);
         let foreign_key = table.foreign_key();
-        let changed = self.keep("changed", "the parents whose children differ", &self.changed_families(batch));
+        let changed =
+            self.keep_beside(table, "changed", "the parents whose children differ", &self.changed_families(batch));
         self.analyze(&identifier(&changed), names(&foreign_key));
         let in_changed = |values: Vec<Expr>, condition: Option<Expr>| {
             let pairs = values.into_iter().zip(names(&foreign_key).map(|name| column(OWNER, name))).collect();

@@ -22,10 +22,37 @@ impl<'j> Job<'j, '_> {
     /// `replace`: empties the table and all those below it.
     pub fn clear(&mut self, batch: &Source) {
         self.require_survivor(batch);
-        self.clear_table(self.table);
+        if self.emptied[self.index].is_none() {
+            self.clear_table(self.table);
+        }
+    }
+
+    /// Targets that are replaced later, and refer to `table` as facts do to a dimension, must be emptied before it.
+    fn clear_referrers(&mut self, table: &Table) {
+        let tables = self.tables;
+        let refers = |other: &Table| {
+            other.info().is_some_and(|info| table.referenced_by().iter().any(|link| link.table == info.name))
+        };
+        for mut top in (0..tables.len()).filter(|&other| refers(&tables[other])) {
+            while let Some(link) = &tables[top].target.parent {
+                top = link.target;
+            }
+            let other = &tables[top];
+            if top > self.index
+                && other.target.mode == Mode::Replace
+                && !other.is_missing()
+                && self.emptied[top].is_none()
+            {
+                let comment = format!("note the rows of {}, which is emptied first", other.name);
+                self.emptied[top] =
+                    Some(self.keep("emptied", &comment, other.held_rows([]).expr_as(Expr::val(1), "one")));
+                self.clear_table(other);
+            }
+        }
     }
 
     fn clear_table(&mut self, table: &'j Table<'j>) {
+        self.clear_referrers(table);
         let mut indexes = Vec::new();
         for &child in &table.children {
             // SQLite finds nothing in an emptied table at once. Postgres reads its dead rows.
@@ -158,7 +185,8 @@ impl<'j> Job<'j, '_> {
             return;
         }
         let survivors = self.sql.subquery(self.run_rows(batch, self.surviving(RUN, table)).expr(Expr::val(1)));
-        let emptied = table.held_rows([self.sql.fill("NOT EXISTS {0}", [survivors])]);
+        let held = self.emptied[self.index].as_ref().map_or(table.held(), |noted| local(noted, HELD));
+        let emptied = self.sql.rows(held, [self.sql.fill("NOT EXISTS {0}", [survivors])]);
         let message = format!("the run has no rows for `{}`, and would delete all that it holds", table.name);
         let guard = self.count_guard(Code::UnsafeDelete, emptied, "rows").saying(message).helping(ALLOW);
         self.guard("it must not be emptied", guard);

@@ -16,10 +16,13 @@ use crate::syntax::Mode;
 const SHOWN: u64 = 5;
 
 pub struct Job<'j, 'o> {
+    /// Its place among `tables`.
+    pub index: usize,
     pub table: &'j Table<'j>,
     pub tables: &'j [Table<'j>],
     /// The temporary table of the parent's rows of this run, if its children need one.
     pub parents: Option<&'j str>,
+    pub emptied: &'j mut [Option<String>],
     pub sql: Build,
     pub temporary: &'j mut Vec<String>,
     pub out: &'j mut Output<'o>,
@@ -136,21 +139,24 @@ impl Job<'_, '_> {
 
     /// Keeps the query's rows in a temporary table.
     pub fn keep(&mut self, role: &str, comment: &str, query: &SelectStatement) -> String {
-        self.keep_beside(self.table, role, comment, query)
+        let name = self.temporary_name(role);
+        self.execute(comment, format!("CREATE TEMP TABLE {} AS\n{}", identifier(&name), self.sql.text(query)));
+        name
     }
 
     /// On Citus they stay on the workers, beside the rows of `table` that they are about.
     pub fn keep_beside(&mut self, table: &Table, role: &str, comment: &str, query: &SelectStatement) -> String {
+        if table.shard.is_none() {
+            return self.keep(role, comment, query);
+        }
         let name = self.temporary_name(role);
         let (spelled, query) = (identifier(&name), self.sql.text(query));
-        let create = format!("{} {spelled} AS\n{query}", citus::create_working(table));
-        if table.shard.is_none() {
-            self.execute(comment, create);
-        } else {
-            self.execute(&format!("room for {comment}"), create + "\nWITH NO DATA");
-            self.spread(table, &spelled);
-            self.execute(comment, format!("INSERT INTO {spelled}\n{query}"));
-        }
+        self.execute(
+            &format!("room for {comment}"),
+            format!("{} {spelled} AS\n{query}\nWITH NO DATA", citus::create_working(table)),
+        );
+        self.spread(table, &spelled);
+        self.execute(comment, format!("INSERT INTO {spelled}\n{query}"));
         name
     }
 

@@ -102,7 +102,7 @@ impl Job<'_, '_> {
         if let Some(opens) = opens {
             query.expr_as(opens, extras.opens.clone());
         }
-        let name = self.keep("changes", "the records that are new or differ from their rows", &query);
+        let name = self.keep_beside(table, "changes", "the records that are new or differ from their rows", &query);
         self.analyze(&identifier(&name), names(&table.key).chain([extras.is_new.as_str()]));
         Source::table(name)
     }

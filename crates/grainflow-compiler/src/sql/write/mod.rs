@@ -57,6 +57,8 @@ pub struct Writer<'a> {
     tables: Vec<Table<'a>>,
     /// For each written parent, the table in which its children find its rows of this run.
     parents: Vec<Option<String>>,
+    /// For each target that was emptied before its turn, the table that has a row for each that it held.
+    emptied: Vec<Option<String>>,
     temporary: Vec<String>,
 }
 
@@ -75,7 +77,13 @@ impl<'a> Writer<'a> {
         if distributed {
             tables.iter().try_for_each(citus::check)?;
         }
-        Ok(Writer { targets, tables, parents: vec![None; targets.len()], temporary: Vec::new() })
+        Ok(Writer {
+            targets,
+            tables,
+            parents: vec![None; targets.len()],
+            emptied: vec![None; targets.len()],
+            temporary: Vec::new(),
+        })
     }
 
     pub fn needs(&self, target: usize) -> Needs {
@@ -110,6 +118,15 @@ impl<'a> Writer<'a> {
     fn job<'j, 'o>(&'j mut self, target: usize, out: &'j mut Output<'o>) -> Job<'j, 'o> {
         let table = &self.tables[target];
         let parents = table.target.parent.as_ref().and_then(|link| self.parents[link.target].as_deref());
-        Job { table, tables: &self.tables, parents, sql: table.sql, temporary: &mut self.temporary, out }
+        Job {
+            index: target,
+            emptied: &mut self.emptied,
+            table,
+            tables: &self.tables,
+            parents,
+            sql: table.sql,
+            temporary: &mut self.temporary,
+            out,
+        }
     }
 }

@@ -28,6 +28,8 @@ pub struct Table<'a> {
     pub shard: Option<Column<'a>>,
     /// `version`, here or in a parent, can skip a record.
     pub skips: bool,
+    /// `delete_when`, here or in a parent, can keep a record from being written.
+    pub drops: bool,
     /// It, or a parent, says `allow_deletes`.
     pub allows_deletes: bool,
     pub extras: Extras,
@@ -99,6 +101,7 @@ impl<'a> Table<'a> {
             name: table_name(info.map_or(&target.table, |info| &info.name), sql),
             extras: Extras::beside(columns.iter().chain(&id)),
             skips: holds_versions || parent.is_some_and(|parent| parent.skips),
+            drops: target.deletes || parent.is_some_and(|parent| parent.drops),
             allows_deletes: target.allow_deletes || parent.is_some_and(|parent| parent.allows_deletes),
             children: Vec::new(),
             target,
