@@ -43,7 +43,7 @@ fn upsert_and_sync_agree_with_the_model() {
     for seed in 0..seeds {
         for db in Loader::all() {
             let mut rng = Rng::with_seed(seed);
-            let shape = Shape::random(&mut rng);
+            let shape = Shape::numbered(seed);
             shape.declare(&db);
             let mut model = BTreeMap::new();
             let mut ids = Ids::default();
@@ -69,8 +69,11 @@ fn upsert_and_sync_agree_with_the_model() {
 }
 
 impl Shape {
-    fn random(rng: &mut Rng) -> Shape {
-        let [syncs, versioned, deletes, stock_has_id, lots_have_key, lots_have_id] = [(); 6].map(|()| rng.bool());
+    /// Any 64 seeds in a row give every shape.
+    fn numbered(seed: u64) -> Shape {
+        let bits = seed * 23 + 30;
+        let [syncs, versioned, deletes, stock_has_id, lots_have_key, lots_have_id] =
+            [0, 1, 2, 3, 4, 5].map(|bit| (bits >> bit) & 1 == 1);
         Shape { syncs, versioned, deletes, stock_has_id, lots_have_key, lots_have_id: lots_have_id || !lots_have_key }
     }
 

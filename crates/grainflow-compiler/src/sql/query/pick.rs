@@ -12,7 +12,8 @@ use crate::sql::template::fill;
 
 impl Queries<'_> {
     pub(super) fn pick(&mut self, mut block: Block, node: NodeId, pick: &Pick) -> Block {
-        let shortcut = pick.takes_first() && self.optimize;
+        // Citus would not know its distribution column under the COLLATE of a DISTINCT ON.
+        let shortcut = pick.takes_first() && self.optimize && self.spread.on_workers(node).is_none();
         match (self.dialect, &pick.order[..]) {
             _ if pick.partition.is_empty() => self.limit(&mut block, pick),
             (Dialect::Postgres, _) if shortcut => self.distinct_on(&mut block, pick),

@@ -29,12 +29,17 @@ impl<'j> Job<'j, '_> {
         let mut linked = Query::select().from(local(&name, RUN)).take();
         let is_joined = self.join_parents(&mut linked, rows);
         let values = self.incoming(rows);
+        let in_order =
+            table.columns.iter().map(|own| &own.name).eq(table.target.columns.iter().map(|mapped| &mapped.name));
+        let mut bare =
+            (in_order && values.len() == table.columns.len() && rows.parent.is_none()).then(|| rows.query.clone());
         if is_joined || values.iter().any(|(name, value)| *value != column(RUN, name)) {
+            bare = None;
             values.into_iter().for_each(|(name, value)| select_as(&mut linked, value, name));
             name = self.out.names.fresh(&format!("_{}_linked", table.target.name));
             text += &format!(",\n{} AS (\n{}\n)", identifier(&name), indent(&self.sql.text(&linked)));
         }
-        Source { name, with: Sql { text: text + "\n", hazards: rows.query.hazards.clone() }, numbered: false }
+        Source { name, bare, with: Sql { text: text + "\n", hazards: rows.query.hazards.clone() }, numbered: false }
     }
 
     fn incoming(&self, rows: &Rows) -> Vec<(&'j str, Expr)> {
@@ -115,7 +120,7 @@ impl<'j> Job<'j, '_> {
         let (table, sqlite) = (self.table, self.sql.is_sqlite());
         let (record, flag) = if sqlite { (" INTEGER PRIMARY KEY", "") } else { (" bigint", " boolean") };
         [
-            (table.id.is_some(), &table.extras.record, record),
+            (table.has_record, &table.extras.record, record),
             (table.target.deletes, &table.extras.deleted, flag),
             (table.skips, &table.extras.skipped, flag),
         ]
@@ -154,7 +159,10 @@ impl<'j> Job<'j, '_> {
         );
         self.spread(self.table, &table);
         let head = lay_out(&format!("INSERT INTO {table} ({})", list(slots.iter().map(|slot| slot.name.as_str()))));
-        let mut sql = source.before(self.sql.text(query.exprs(slots.into_iter().map(|slot| slot.value))));
+        let mut sql = match &source.bare {
+            Some(bare) if slots.len() == self.table.columns.len() => bare.clone(),
+            _ => source.before(self.sql.text(query.exprs(slots.into_iter().map(|slot| slot.value)))),
+        };
         sql.text = format!("{head}\n{}", sql.text);
         // Citus has no place for a row whose distribution column is NULL.
         let has_no_place = self.null_keys(source).filter(|_| self.table.shard.is_some() && !source.name.is_empty());

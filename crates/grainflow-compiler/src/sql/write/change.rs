@@ -45,7 +45,10 @@ impl Job<'_, '_> {
             list(values.iter().map(|(column, _)| column.name.as_str())),
             if overrides { " OVERRIDING SYSTEM VALUE" } else { "" },
         ));
-        let mut sql = source.before(self.sql.text(query.exprs(values.into_iter().map(|(_, value)| value))));
+        let mut sql = match &source.bare {
+            Some(bare) if condition.is_none() && values.len() == table.columns.len() => bare.clone(),
+            _ => source.before(self.sql.text(query.exprs(values.into_iter().map(|(_, value)| value)))),
+        };
         sql.text = format!("{head}\n{}", sql.text);
         self.apply("insert the new rows", sql, Effect::Inserted, source, condition);
     }

@@ -15,7 +15,7 @@ impl Job<'_, '_> {
     /// Some child needs to look at this table's rows of the run.
     pub fn serves_children(&self) -> bool {
         let table = self.table;
-        let decides = table.id.is_some() || table.skips || table.drops;
+        let decides = table.has_record || table.skips || table.drops;
         table.children.iter().any(|&child| decides || self.tables[child].merges())
     }
 

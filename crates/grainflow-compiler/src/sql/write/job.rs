@@ -34,6 +34,8 @@ pub struct Source {
     pub name: String,
     /// The WITH clause that defines `name`, unless that is a temporary table.
     pub with: Sql,
+    /// The query behind `name`, if it gives just the table's columns, in their order.
+    pub bare: Option<Sql>,
     /// The rows have their generated ids.
     pub numbered: bool,
 }

@@ -87,8 +87,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn needs(&self, target: usize) -> Needs {
-        let target = &self.targets[target];
-        Needs { record: target.id.is_some(), parent: target.parent.as_ref().is_some_and(|link| link.generated) }
+        let table = &self.tables[target];
+        Needs { record: table.has_record, parent: table.target.parent.as_ref().is_some_and(|link| link.generated) }
     }
 
     /// What comes before any source is read: checks that need no data.

@@ -24,6 +24,8 @@ pub struct Table<'a> {
     /// The foreign key: each of its columns, and the parent's.
     pub link: Vec<(Column<'a>, Column<'a>)>,
     pub children: Vec<usize>,
+    /// Its rows carry their record's number: for ids in record order, or for children to find them by.
+    pub has_record: bool,
     /// On Citus, the column by which it is spread over the workers.
     pub shard: Option<Column<'a>>,
     /// `version`, here or in a parent, can skip a record.
@@ -69,6 +71,7 @@ impl<'a> Table<'a> {
             let mut parent = target.parent.as_ref().and_then(|link| tables.get_mut(link.target));
             if let Some(parent) = &mut parent {
                 parent.children.push(index);
+                parent.has_record |= target.parent.as_ref().is_some_and(|link| link.generated);
             }
             let table = Table::new(target, parent.as_deref(), Build(dialect), distributed);
             tables.push(table);
@@ -104,6 +107,7 @@ impl<'a> Table<'a> {
             drops: target.deletes || parent.is_some_and(|parent| parent.drops),
             allows_deletes: target.allow_deletes || parent.is_some_and(|parent| parent.allows_deletes),
             children: Vec::new(),
+            has_record: target.id.is_some(),
             target,
             sql,
             columns,
@@ -220,7 +224,7 @@ fn link<'a>(
 ) -> Vec<(Column<'a>, Column<'a>)> {
     let Some(given) = &target.parent else { return Vec::new() };
     let mut names: Vec<(&str, &str)> =
-        citus::linked_shard(target, parent).filter(|_| given.generated).into_iter().collect();
+        citus::linked_shard(target, parent).filter(|_| parent.id.is_some()).into_iter().collect();
     names.extend(given.columns.iter().map(|(own, theirs, _)| (own.as_str(), theirs.as_str())));
     let mut link = Vec::new();
     for (own, theirs) in names {
