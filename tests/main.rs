@@ -16,6 +16,7 @@ mod fuzz;
 mod harness;
 mod init;
 mod loading;
+mod prover;
 #[cfg(all(feature = "http", feature = "ftp", feature = "imap"))]
 mod remote;
 mod staging;

@@ -2,6 +2,7 @@
 //!
 //! The compiler does no I/O: it asks a [`Catalog`] for what it needs.
 
+pub mod audit;
 pub mod catalog;
 pub mod diagnostic;
 pub mod functions;
@@ -79,6 +80,16 @@ impl Checked {
         let node = syntax::parse_path(node, &mut self.files)?;
         let by: Vec<_> = by.iter().map(|field| syntax::parse_path(field, &mut self.files)).collect::<Result<_, _>>()?;
         on_deep_stack(|| self.resolver.trace(&self.files, &node, &by, &mut |program| answer(program, lowering)))
+    }
+
+    /// The prover's claims about each of these sets, and a script that selects their rows in turn.
+    /// The claims hold for data that passes the flow's guards.
+    pub fn audit(&mut self, sets: &[String], lowering: Lowering) -> Result<(Script, Vec<audit::Claims>), Box<Diagnostic>> {
+        let sets: Vec<_> = sets.iter().map(|set| syntax::parse_path(set, &mut self.files)).collect::<Result<_, _>>()?;
+        on_deep_stack(|| {
+            let (program, claims) = self.resolver.audit(&self.files, &sets)?;
+            Ok((answer(program, lowering)?, claims))
+        })
     }
 
     /// What was proved. For a refused flow, as much as is known.

@@ -98,6 +98,11 @@ impl Facts {
         Closure { columns, is_key: false }
     }
 
+    /// The left side of each dependency, and the columns that must not be NULL for it to hold.
+    pub fn determinants(&self) -> impl Iterator<Item = (&[ColumnId], &[ColumnId])> {
+        self.dependencies.iter().map(|dependency| (&dependency.from[..], &dependency.when[..]))
+    }
+
     pub fn never_null(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Column(column) => self.not_null.contains(*column),
@@ -165,7 +170,8 @@ impl Facts {
         }
     }
 
-    pub(super) fn not_null_given(&self, present: &[ColumnId]) -> ColumnSet {
+    /// The columns without a NULL, among the rows in which no column of `present` is NULL.
+    pub fn not_null_given(&self, present: &[ColumnId]) -> ColumnSet {
         let mut not_null = self.not_null.clone();
         let mut grown = present.iter().fold(false, |grown, column| not_null.insert(*column) | grown);
         while grown {

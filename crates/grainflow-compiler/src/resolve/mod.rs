@@ -2,6 +2,7 @@
 //! names become column ids, and whatever could duplicate a row is refused or guarded.
 
 mod adopt;
+mod audit;
 mod claims;
 mod cursor;
 mod descend;
