@@ -23,12 +23,23 @@ pub enum Outcome {
     Ran,
 }
 
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Depth {
+    /// The claims, and the optimizer on and off.
+    Sqlite,
+    /// Also optimized on Postgres.
+    BothEngines,
+    /// Also the claims and the plain SQL on Postgres, and on both a run into tables that exist.
+    EveryWay,
+}
+
+#[derive(Clone)]
 pub struct Fault {
     /// What a smaller case must show too.
     pub kind: String,
     pub detail: String,
-    /// Only the full examination finds it.
-    pub needs_all: bool,
+    /// How far an examination must go to find it.
+    pub depth: Depth,
 }
 
 pub struct Examiner {
@@ -42,7 +53,11 @@ type Written = Result<BTreeMap<String, Vec<String>>, Failure>;
 
 impl Fault {
     pub fn new(kind: impl Into<String>, detail: impl ToString) -> Fault {
-        Fault { kind: kind.into(), detail: detail.to_string(), needs_all: false }
+        Fault { kind: kind.into(), detail: detail.to_string(), depth: Depth::Sqlite }
+    }
+
+    fn at(self, depth: Depth) -> Fault {
+        Fault { depth, ..self }
     }
 }
 
@@ -51,15 +66,14 @@ impl Examiner {
         Examiner { sandbox: Sandbox::postgres(), postgres: None, cases: 0 }
     }
 
-    /// With `all`, the case is also run into tables that exist, and on Postgres in every way.
-    pub fn examine(&mut self, case: &Case, all: bool) -> Result<Outcome, Fault> {
-        catch_unwind(AssertUnwindSafe(|| self.compare(case, all))).unwrap_or_else(|panic| {
+    pub fn examine(&mut self, case: &Case, depth: Depth) -> Result<Outcome, Fault> {
+        catch_unwind(AssertUnwindSafe(|| self.compare(case, depth))).unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Fault { needs_all: all, ..Fault::new("a panic", message.unwrap_or_default()) })
+            Err(Fault::new("a panic", message.unwrap_or_default()).at(depth))
         })
     }
 
-    fn compare(&mut self, case: &Case, all: bool) -> Result<Outcome, Fault> {
+    fn compare(&mut self, case: &Case, depth: Depth) -> Result<Outcome, Fault> {
         let case = &claims::with_witnesses(case);
         let mut sqlite = Database::open(&Address::memory());
         if sqlite.prepare(case).is_err() {
@@ -73,26 +87,27 @@ impl Examiner {
         let seen = expected.is_ok().then(|| audit(&mut sqlite, &mut checked)).transpose()?;
         seen.iter().try_for_each(|seen| claims::verify(case, seen))?;
         agree("optimized SQLite", &expected, &write(&mut sqlite, &checked, case, true)?)?;
-        let needing_all = |fault| Fault { needs_all: true, ..fault };
-        if all && expected.is_ok() {
-            write_again(&mut sqlite, case, &expected).map_err(needing_all)?;
+        let seen = seen.filter(|_| depth == Depth::EveryWay);
+        if seen.is_some() {
+            write_again(&mut sqlite, case, &expected).map_err(|fault| fault.at(depth))?;
         }
-        if let Some(postgres) = self.postgres() {
-            postgres.prepare(case).map_err(|failure| Fault::new("no tables on Postgres", failure))?;
-            let mut checked = postgres.check(&case.flow());
-            agree("optimized Postgres", &expected, &write(postgres, &checked, case, true)?)?;
-            if let Some(seen) = seen.filter(|_| all) {
-                let mut rest = || {
-                    write_again(postgres, case, &expected)?;
-                    agree("plain Postgres", &expected, &write(postgres, &checked, case, false)?)?;
-                    let theirs = audit(postgres, &mut checked)?;
-                    claims::verify(case, &theirs)?;
-                    same_sets(&seen, &theirs)
-                };
-                rest().map_err(needing_all)?;
-            }
+        if depth > Depth::Sqlite {
+            self.compare_postgres(case, &expected, seen.as_deref()).map_err(|fault| fault.at(depth))?;
         }
         Ok(if expected.is_ok() { Outcome::Ran } else { Outcome::Stopped })
+    }
+
+    fn compare_postgres(&mut self, case: &Case, expected: &Written, seen: Option<&[Seen]>) -> Result<(), Fault> {
+        let Some(postgres) = self.postgres() else { return Ok(()) };
+        postgres.prepare(case).map_err(|failure| Fault::new("no tables on Postgres", failure))?;
+        let mut checked = postgres.check(&case.flow());
+        agree("optimized Postgres", expected, &write(postgres, &checked, case, true)?)?;
+        let Some(seen) = seen else { return Ok(()) };
+        write_again(postgres, case, expected)?;
+        agree("plain Postgres", expected, &write(postgres, &checked, case, false)?)?;
+        let theirs = audit(postgres, &mut checked)?;
+        claims::verify(case, &theirs)?;
+        same_sets(seen, &theirs)
     }
 
     fn postgres(&mut self) -> Option<&mut Database> {

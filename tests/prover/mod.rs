@@ -19,13 +19,11 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use case::Case;
-use examine::{Examiner, Fault, Outcome};
+use examine::{Depth, Examiner, Fault, Outcome};
 
 use crate::support::repository;
 
 const QUICK_FLOWS: u64 = 40;
-/// Shrinking is slow, and later faults tend to repeat the first.
-const MOST_FAULTS: usize = 4;
 
 #[test]
 fn random_flows_keep_every_claim() {
@@ -36,25 +34,28 @@ fn random_flows_keep_every_claim() {
     let (mut outcomes, mut operations, mut faults) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     for seed in first..first + flows {
         let case = generator::generate(seed);
-        match examiner.examine(&case, seed % 4 == 0) {
+        match examiner.examine(&case, if seed % 4 == 0 { Depth::EveryWay } else { Depth::BothEngines }) {
             Ok(outcome) => {
                 *outcomes.entry(outcome).or_insert(0) += 1;
                 for option in case.options().filter(|_| outcome == Outcome::Ran) {
                     *operations.entry(option.to_owned()).or_insert(0) += 1;
                 }
             }
-            Err(fault) if faults.len() < MOST_FAULTS => {
-                report(&mut examiner, seed, case, fault);
-                faults.push(seed);
+            Err(fault) => {
+                println!("seed {seed}: {}", fault.kind);
+                // Shrinking is slow, and one flow of each kind is enough to start with.
+                if faults.iter().all(|(_, kind)| *kind != fault.kind) {
+                    report(&mut examiner, case, fault.clone());
+                }
+                faults.push((seed, fault.kind));
             }
-            Err(_) => break,
         }
         if (seed - first) % 500 == 499 {
             println!("{} flows: {outcomes:?}", seed - first + 1);
         }
     }
     println!("{outcomes:?}\nin the flows that ran: {operations:?}");
-    assert!(faults.is_empty(), "the flows with the seeds {faults:?} fail");
+    assert!(faults.is_empty(), "these seeds fail: {faults:#?}");
     let ran = outcomes.get(&Outcome::Ran).copied().unwrap_or(0);
     assert!(flows < QUICK_FLOWS || ran * 2 > flows, "only {ran} of {flows} flows ran, so little was tested");
 }
@@ -66,7 +67,7 @@ fn flows_that_once_failed_keep_every_claim() {
     for entry in fs::read_dir(repository().join("tests/prover/shrunk")).unwrap() {
         let path = entry.unwrap().path();
         let case = Case::parse(&fs::read_to_string(&path).unwrap());
-        match examiner.examine(&case, true) {
+        match examiner.examine(&case, Depth::EveryWay) {
             Ok(Outcome::Ran) => {}
             Ok(other) => faults.push(format!("{}: {other:?}", path.display())),
             Err(fault) => faults.push(format!("{}: {}: {}", path.display(), fault.kind, fault.detail)),
@@ -75,9 +76,8 @@ fn flows_that_once_failed_keep_every_claim() {
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 }
 
-fn report(examiner: &mut Examiner, seed: u64, case: Case, mut fault: Fault) {
-    println!("seed {seed}: {}", fault.kind);
-    let small = case.shrink(|smaller| match examiner.examine(smaller, fault.needs_all) {
+fn report(examiner: &mut Examiner, case: Case, mut fault: Fault) {
+    let small = case.shrink(|smaller| match examiner.examine(smaller, fault.depth) {
         Err(same) if same.kind == fault.kind => {
             fault = same;
             true

@@ -265,8 +265,9 @@ impl Resolver {
         }
         let facts = self.prover.assume(node);
         facts.depend(&facts.key.clone(), &identity);
-        let order =
-            facts.named_keys.first().filter(|key| facts.is_key(&key.columns)).map_or(values, |key| key.columns.clone());
+        // A key that admits NULLs, as SQLite's primary keys do, leaves ties for the other fields to break.
+        let key = facts.named_keys.first().map(|key| key.columns.clone()).unwrap_or_default();
+        let order = if facts.is_key(&key) { key } else { super::operators::distinct([key, values].concat()) };
         let scanned: Vec<ColumnId> = self.graph.columns_of(node).iter().collect();
         let facts = self.prover.assume(node);
         facts.depend(&facts.key.clone(), &scanned);
