@@ -43,7 +43,8 @@ pub fn verify(case: &Case, sets: &[Seen]) -> Result<(), Fault> {
 pub fn with_witnesses(case: &Case) -> Case {
     let mut witnessed = case.clone();
     for (name, step) in case.section("steps") {
-        let mut fields: serde_json::Map<_, _> = once_sums(step).map(|(sum, of)| (format!("v{sum}"), json!(of))).collect();
+        let mut fields: serde_json::Map<_, _> =
+            once_sums(step).map(|(sum, of)| (format!("v{sum}"), json!(of))).collect();
         if !fields.is_empty() {
             let keys = step["group_by"].as_object().into_iter().flatten();
             fields.extend(keys.map(|(key, value)| (format!("v{key}"), value.clone())));
@@ -93,7 +94,8 @@ impl Seen {
     /// The fields that the flow can name, in the order of the records.
     pub fn lines(&self) -> Vec<String> {
         let line = |row: &Vec<Value>| {
-            let cells = self.claims.fields.iter().map(|field| format!("{}={}", field.name, spelled(&row[field.column])));
+            let cells =
+                self.claims.fields.iter().map(|field| format!("{}={}", field.name, spelled(&row[field.column])));
             cells.collect::<Vec<_>>().join(" ")
         };
         self.rows.iter().map(line).collect()

@@ -160,7 +160,9 @@ impl Generator {
         let filter = if self.one_in(4) { format!("filter (where {})", self.test(set)) } else { String::new() };
         let function = self.any(&["sum", "min", "max", "first", "last"]);
         let (origins, value) = match (self.field(set, Kind::Tokens), self.random.usize(..7)) {
-            (Some(tokens), 0 | 1) => (Some(self.origins_of(&tokens)), format!("{function}({tokens}) {filter} over ({partition})")),
+            (Some(tokens), 0 | 1) => {
+                (Some(self.origins_of(&tokens)), format!("{function}({tokens}) {filter} over ({partition})"))
+            }
             (Some(tokens), 2 | 3) => {
                 let function = self.any(&["lag", "lead", "fill_down"]);
                 (Some(self.origins_of(&tokens)), format!("{function}({tokens}) over ({partition} {order})"))
@@ -189,7 +191,10 @@ impl Generator {
     pub fn shape(&mut self, set: &Set) -> Entries {
         let mut entries = Entries::new();
         self.several(3, |this| this.copy(set, &mut entries));
-        self.several(2, |this| if this.one_in(2) { this.entry(set, &mut entries) } else { this.copy(set, &mut entries) });
+        self.several(
+            2,
+            |this| if this.one_in(2) { this.entry(set, &mut entries) } else { this.copy(set, &mut entries) },
+        );
         entries
     }
 }

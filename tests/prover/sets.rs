@@ -96,7 +96,9 @@ impl Generator {
     /// Lets a set, and those inside it, read a few of a step's fields.
     fn offer(&mut self, path: &str, fields: &[Field]) {
         let chosen = self.random.choose_multiple(fields.iter().cloned(), 3);
-        for set in self.sets.iter_mut().filter(|set| set.path == path || set.ancestors.iter().any(|outer| outer == path)) {
+        for set in
+            self.sets.iter_mut().filter(|set| set.path == path || set.ancestors.iter().any(|outer| outer == path))
+        {
             set.fields.extend(chosen.clone());
         }
     }

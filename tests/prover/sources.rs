@@ -88,7 +88,8 @@ impl Generator {
         let label = &layout.label;
         let mut records: Vec<Value> = Vec::new();
         for _ in 0..self.random.usize(..=most).max(self.random.usize(..=most)) {
-            let mut record = json!({ format!("g{label}"): self.any(&[Some("x"), Some("x"), Some("X"), Some("z"), None]) });
+            let mut record =
+                json!({ format!("g{label}"): self.any(&[Some("x"), Some("x"), Some("X"), Some("z"), None]) });
             for (name, values) in [(layout.key.clone(), 3), (format!("j{label}"), 2)] {
                 let is_null = !layout.unique.contains(&name) && self.one_in(4);
                 record[name] = json!((!is_null).then(|| self.random.i64(1..=values)));

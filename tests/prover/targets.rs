@@ -25,11 +25,13 @@ impl Generator {
         if self.one_in(3) {
             self.add_key(set, &mut target);
         }
-        let modes = if target.get("key").is_some() { &["upsert", "sync", "replace"][..] } else { &["append", "replace"] };
+        let modes =
+            if target.get("key").is_some() { &["upsert", "sync", "replace"][..] } else { &["append", "replace"] };
         if self.one_in(3) {
             (target["mode"], target["allow_deletes"]) = (json!(self.any(modes)), json!(true));
         }
-        let children: Vec<Set> = self.sets.iter().filter(|child| child.ancestors.last() == Some(&set.path)).cloned().collect();
+        let children: Vec<Set> =
+            self.sets.iter().filter(|child| child.ancestors.last() == Some(&set.path)).cloned().collect();
         if let Some(child) = self.random.choice(children).filter(|_| self.one_in(2)) {
             let (child_name, mut child) = self.target(&child);
             child["parent"] = json!(name);

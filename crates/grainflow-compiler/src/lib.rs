@@ -84,7 +84,11 @@ impl Checked {
 
     /// The prover's claims about each of these sets, and a script that selects their rows in turn.
     /// The claims hold for data that passes the flow's guards.
-    pub fn audit(&mut self, sets: &[String], lowering: Lowering) -> Result<(Script, Vec<audit::Claims>), Box<Diagnostic>> {
+    pub fn audit(
+        &mut self,
+        sets: &[String],
+        lowering: Lowering,
+    ) -> Result<(Script, Vec<audit::Claims>), Box<Diagnostic>> {
         let sets: Vec<_> = sets.iter().map(|set| syntax::parse_path(set, &mut self.files)).collect::<Result<_, _>>()?;
         on_deep_stack(|| {
             let (program, claims) = self.resolver.audit(&self.files, &sets)?;

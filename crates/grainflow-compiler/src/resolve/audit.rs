@@ -65,7 +65,9 @@ impl Resolver {
 fn values(record: &Record) -> Vec<(String, ColumnId)> {
     let each = record.members.iter().flat_map(|member| match &member.kind {
         Kind::Value(column) => vec![(member.name.to_string(), *column)],
-        Kind::One(inner) => values(inner).into_iter().map(|(name, id)| (format!("{}.{name}", member.name), id)).collect(),
+        Kind::One(inner) => {
+            values(inner).into_iter().map(|(name, id)| (format!("{}.{name}", member.name), id)).collect()
+        }
         _ => Vec::new(),
     });
     each.collect()

@@ -211,6 +211,7 @@ impl<'a> Queries<'a> {
             .fields()
             .filter(|(column, _)| self.keys.contains(self.graph.original(*column)) || self.keys.contains(*column));
         let mut keys: Vec<String> = keys.map(|(_, field)| identifier(&field.name)).collect();
+        keys.sort();
         keys.dedup();
         if self.dialect == Dialect::Postgres && !keys.is_empty() {
             self.execute(format!("ANALYZE {} ({})", identifier(name), keys.join(", ")), String::new(), None);
