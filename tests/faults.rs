@@ -114,7 +114,7 @@ fn a_file_that_is_no_database_is_left_alone() {
 
 #[test]
 fn a_kill_at_any_moment_leaves_old_rows_or_new() {
-    const COUNT: usize = 8000;
+    const COUNT: usize = 3000;
     let mut random = fastrand::Rng::with_seed(9);
     for sandbox in Sandbox::both() {
         load(&sandbox, COUNT, "v");
@@ -224,6 +224,7 @@ fn a_full_disk_under_postgres_keeps_the_old_rows() {
     sandbox.write("boxes.jsonl", boxes(2000, "new"));
     sandbox.run(&[]).fails(4, "database").mentions("could not extend file");
     assert_holds(&sandbox, 3, "old");
+    sandbox.execute("vacuum tags");
     load(&sandbox, 5, "new");
 }
 

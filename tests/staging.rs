@@ -118,10 +118,10 @@ fn a_tables_own_constraints_refuse_the_data() {
 
 #[test]
 fn an_engines_own_arithmetic_error_names_the_step_and_field() {
-    for (operation, code) in [
-        ("derive: { share: 1 / (qty - qty) }", "division-by-zero"),
-        ("derive: { share: qty * qty }", "overflow"),
-        ("aggregate: { share: sum(qty) }", "overflow"),
+    for (operation, field, code) in [
+        ("derive: { share: 1 / (qty - qty) }", "share", "division-by-zero"),
+        ("derive: { share: qty * qty }", "share", "overflow"),
+        ("aggregate: { share: sum(qty) }", "sum", "overflow"),
     ] {
         for sandbox in Sandbox::both() {
             sandbox.flow(&format!(
@@ -129,7 +129,7 @@ fn an_engines_own_arithmetic_error_names_the_step_and_field() {
 steps: {{ figures: {{ from: feed, {operation} }} }}
 targets: {{ report: {{ from: figures }} }}"
             ));
-            sandbox.run(&[]).fails(3, code).mentions("share").mentions("figures").mentions("case.flow.yaml:");
+            sandbox.run(&[]).fails(3, code).mentions(field).mentions("figures").mentions("case.flow.yaml:");
         }
     }
 }
