@@ -146,3 +146,13 @@ targets: { prices: { from: feed, key: [sku, price] } }",
         assert!(!outcome.mentions("case.flow.yaml:2").mentions("dedup").stderr.contains("ink"));
     }
 }
+
+#[test]
+fn a_guard_repeats_what_the_reader_warned_of() {
+    let sandbox = Sandbox::sqlite();
+    sandbox.write("in.json", r#"[{"skus": "pen"}]"#);
+    sandbox.flow(
+        "sources: { feed: { file: in.json, key: [sku], fields: { sku: text } } }\ntargets: { t: { from: feed } }",
+    );
+    sandbox.run(&[]).fails(3, "null-key").mentions("skus");
+}

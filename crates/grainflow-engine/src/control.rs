@@ -46,6 +46,13 @@ impl Default for Control {
     }
 }
 
+/// Setting the flag cancels, as a signal handler can.
+impl From<Arc<AtomicBool>> for Cancel {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Cancel(flag)
+    }
+}
+
 impl Cancel {
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);

@@ -87,6 +87,10 @@ impl Transaction {
             (self.control.progress)(Progress::Statement { number, of, comment: &statement.comment });
             self.perform(statement, files, rows, &mut finished).map_err(|fault| {
                 let mut failure = fault.explain(context(statement), files);
+                // A field that a file never held is often why a later guard fails.
+                for warning in finished.summary.warnings.drain(..) {
+                    failure.notes.extend(std::iter::once(warning.message).chain(warning.notes));
+                }
                 failure.place = failure.place.or(statement.span.map(|span| explain::place(files, span)));
                 failure
             })?;

@@ -59,7 +59,7 @@ impl Parameters {
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).unzip();
         if database.contains('@') || ports.iter().any(|port| !port.is_empty() && port.parse::<u16>().is_err()) {
-            return Err(format!("the URL is not of the form postgres://user:password@host:port/name; {ENCODE}"));
+            return Err(format!("the URL is not of the form postgres://user@host:port/name; {ENCODE}"));
         }
         let ports = if ports.iter().all(|port| port.is_empty()) { String::new() } else { ports.join(",") };
         for (key, value) in

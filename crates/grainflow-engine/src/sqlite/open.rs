@@ -23,6 +23,8 @@ impl Sqlite {
     pub fn open(path: &Path, writes: bool, cancel: &Cancel) -> Result<Sqlite, Failure> {
         let cannot_open = |error: rusqlite::Error| {
             let reason = Failure::from(Fault::from(error)).message;
+            // rusqlite may add the path once more.
+            let reason = reason.split(": ").next().unwrap_or_default();
             let failure = Failure::new(Code::Database, format!("cannot open {}: {reason}", path.display()));
             failure.help("`--db` takes the path of a SQLite file in a folder that exists and may be written")
         };

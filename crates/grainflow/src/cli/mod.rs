@@ -52,12 +52,12 @@ enum Command {
     Check(check::Check),
     Sql(sql::Sql),
     Preview(preview::Show),
+    Explain(explain::Explain),
     Profile(profile::Describe),
     Test(test::Test),
     /// Print the JSON Schema of a flow, for editors
     #[command(after_help = "Example:\n  grainflow schema > flow.schema.json")]
     Schema,
-    Explain(explain::Explain),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  grainflow completions bash > ~/.local/share/bash-completion/completions/grainflow"

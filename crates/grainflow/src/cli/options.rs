@@ -2,12 +2,15 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 use clap::{Args, ValueEnum, ValueHint};
 use grainflow::{Address, Cancel, Error, Flow};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::progress;
 
@@ -53,14 +56,13 @@ impl Settings {
 /// The first Ctrl-C cancels and rolls back. A second one leaves that to the database.
 pub fn interrupt() -> Cancel {
     static INTERRUPT: LazyLock<Cancel> = LazyLock::new(|| {
-        let cancel = Cancel::default();
-        let handled = cancel.clone();
-        // This fails if the signal is ignored already, as under `nohup`. Then it stays so.
-        let _ = ctrlc::try_set_handler(move || match handled.is_cancelled() {
-            false => handled.cancel(),
-            true => std::process::exit(Error::Cancelled.exit_status().into()),
-        });
-        cancel
+        let raised = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // Without its handler a signal ends the process, and the database rolls back all the same.
+            let _ = flag::register_conditional_shutdown(signal, Error::Cancelled.exit_status().into(), raised.clone())
+                .and_then(|_| flag::register(signal, raised.clone()));
+        }
+        Cancel::from(raised)
     });
     INTERRUPT.clone()
 }
