@@ -69,7 +69,7 @@ impl HeaderSearch {
 
     pub fn failure(self, file: &str) -> Failure {
         let Some((held, header)) = self.best else {
-            return Failure::new(Code::MissingField, "there is no header, nor any other row").at(file);
+            return Failure::new(Code::MissingField, "the file is empty: it has not even a header").at(file);
         };
         let unclaimed = || header.names.iter().filter(|name| !self.wanted.iter().any(|w| alike(&w.name, name)));
         let lacks = |wanted: &&Wanted| !wanted.optional && !header.names.iter().any(|name| alike(name, &wanted.name));
@@ -87,7 +87,7 @@ impl HeaderSearch {
         failure.help(if header.names.iter().any(|name| name.contains(['\u{fffd}', '\0'])) {
             "the file is not text in its encoding: check `format`, or say `encoding: windows-1252` or `utf-16le`"
         } else if held == 0 {
-            "name each column with `at`, or the separator with `delimiter`; for no header, say `header: false`"
+            "name each column with `at`; for no header, say `header: false`; for a rare separator, set `delimiter`"
         } else {
             "name the column with `at`, or mark the field `optional`"
         })

@@ -15,6 +15,11 @@ use crate::scan::{Extent, Span};
 pub fn read(input: Input<'_>, walker: &mut Walker, records: &mut Records<'_>) -> Result<(), Failure> {
     let window = Window::new(input, records.shape.plan.source.options.encoding.as_deref())?;
     let mut document = Document { window, tape: Tape::default(), walker, records };
+    if document.peek()?.is_none() {
+        return Err(Failure::new(Code::BadShape, "the file is empty")
+            .at(document.window.name())
+            .help("JSON for no records is `[]`"));
+    }
     document.value(Some(0), 0)?;
     match document.peek()? {
         None => Ok(()),
@@ -191,6 +196,8 @@ fn malformed(stop: Stop, rest: &str, place: String) -> Failure {
     let failure = Failure::new(Code::BadShape, message).at(place);
     match rest.chars().next() {
         Some('\0' | '\u{fffd}') => failure.note("if the file is not UTF-8, name its `encoding`, such as `utf-16le`"),
+        Some('N' | 'I') => failure.note("JSON has no NaN or Infinity; write null"),
+        Some('\'') => failure.note("JSON has only double quotes"),
         Some('/' | '#') => failure.note("JSON has no comments"),
         Some(']' | '}') => failure.note("JSON allows no comma after the last item"),
         _ => failure,

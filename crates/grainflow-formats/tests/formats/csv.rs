@@ -41,7 +41,7 @@ fn text_after_a_quote_spoils_only_its_row() {
 #[test]
 fn a_missing_column_names_the_nearest() {
     source("a.csv", "Title\nid;ful_name\n", PEOPLE).stops(Code::MissingField, &["a.csv:2", "may be `ful_name`"]);
-    source("a.csv", "", PEOPLE).stops(Code::MissingField, &["no header"]);
+    source("a.csv", "", PEOPLE).stops(Code::MissingField, &["is empty"]);
     source("a.csv", "id\n1\n", "id integer, x text at 2").stops(Code::MissingField, &["no column 2"]);
 }
 

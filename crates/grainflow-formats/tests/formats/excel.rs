@@ -60,6 +60,15 @@ fn numbers_in_date_fields_are_days() {
     numbers("a date", 45322.5, 0.0).stops(Code::BadValue, &["time of day"]);
 }
 
+/// An xls workbook that counts its days from 1904.
+pub const STAFF: &[u8] = include_bytes!("staff-1904.xls");
+
+#[test]
+fn an_old_workbook_has_its_own_calendar() {
+    let file = source("a.xls", STAFF, "full_name text, joined date, amount money, active boolean, day date at id");
+    assert_eq!(file.rows(), "Zoë|2024-01-31|1234.50|true|1904-01-02; Bo|1999-12-01|-7.25|false|1904-01-03");
+}
+
 #[test]
 fn a_date_cell_as_text_is_its_date() {
     let file = data("a text, b text", |sheet| {

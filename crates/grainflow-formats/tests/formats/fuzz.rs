@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use grainflow_types::{Code, FieldKind, ReadOptions, ValueReader, read_value};
 
-use crate::excel::{archive, workbook};
+use crate::excel::{STAFF, archive, workbook};
 use crate::support::{Source, layout, matching, read, source};
 
 const PIECES: &[&str] = &[
@@ -162,6 +162,23 @@ fn sheets() {
         let parts =
             frame.iter().map(|(name, text)| (*name, text.as_bytes())).chain([("xl/worksheets/sheet1.xml", bytes)]);
         read(&archive(&parts.collect::<Vec<_>>()));
+    });
+}
+
+#[test]
+fn old_workbooks() {
+    let mut read = reader(source("a.xls", "", "id integer, joined date"));
+    // A change of length would only ever spoil the container.
+    fuzz(&[&STAFF[..2400]], |start| {
+        let mut bytes = STAFF.to_vec();
+        bytes
+            .iter_mut()
+            .zip(start)
+            .zip(STAFF)
+            .filter(|((_, new), old)| new != old)
+            .take(3)
+            .for_each(|((byte, new), _)| *byte = *new);
+        read(&bytes);
     });
 }
 

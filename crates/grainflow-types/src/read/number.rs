@@ -194,8 +194,12 @@ fn advice(text: &str) -> String {
     }
     if !cures.is_empty() {
         format!("say on the source how it writes numbers: {}", cures.join(", or "))
+    } else if text.starts_with('#') && text.ends_with(['!', '?', 'A', '#']) {
+        "this is a spreadsheet's error: mend its formula, or list it in the source's `nulls`".into()
+    } else if text.contains(|c: char| c.is_numeric() && !c.is_ascii()) {
+        "write it with the digits 0 to 9".into()
     } else if text.contains(|c: char| c.is_ascii_digit()) {
-        "a currency sign, unit, percent sign or bracket is no part of a number: \
+        "a currency sign, unit, bracket or remark is no part of a number: \
          declare the field `text`, remove it with `replace`, and `cast` the rest"
             .into()
     } else {

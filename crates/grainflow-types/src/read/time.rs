@@ -245,6 +245,12 @@ fn refusal(text: &str, ty: Type, pattern: Option<&Pattern>) -> Box<Misread> {
         let help = format!("check the field's `format`, or the source's `dates`; {LIST_IN_NULLS}");
         return Misread::new(format!("is not a {ty} of the form `{}`", pattern.text), help);
     }
+    if text.parse::<f64>().is_ok_and(|days| (10_000.0..100_000.0).contains(&days)) {
+        return Misread::not_a(
+            ty,
+            "it looks like a spreadsheet's day number: read the workbook itself, or declare an integer and add it to `date '1899-12-30'`",
+        );
+    }
     let mut fitting = Vec::new();
     for order in ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d/%b/%y"] {
         let patterns = ["/", ".", "-", " ", ""].map(|mark| order.replace('/', mark));

@@ -40,7 +40,7 @@ pub fn read(input: Input<'_>, records: &mut Records<'_>) -> Result<(), Failure> 
             return Ok(());
         }
         if !search.give_up_names() {
-            return Err(search.failure(records.file()).note(workbook.describe(&sheet)));
+            return Err(workbook.doubt(&sheet, search.failure(records.file())));
         }
     }
 }

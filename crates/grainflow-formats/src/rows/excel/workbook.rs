@@ -36,6 +36,9 @@ impl Workbook {
             return Err(Failure::new(Code::TooLarge, message).at(name).help("save the sheet as CSV"));
         }
         bounds::check(&bytes, &name)?;
+        if bytes.is_empty() {
+            return Err(Failure::new(Code::BadShape, "the file is empty").at(name));
+        }
         let (compound, bytes) = (bytes.starts_with(COMPOUND_FILE), Cursor::new(Rc::from(bytes)));
         let sheets = if compound {
             let mut options = XlsOptions::default();
@@ -75,8 +78,16 @@ impl Workbook {
         all.filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet)
     }
 
-    pub fn describe(&self, sheet: &str) -> String {
-        format!("this is the sheet `{}`; `sheet` picks one of {}", excerpt(sheet), self.names())
+    /// Adds that another sheet may have been meant, if there is one.
+    pub fn doubt(&self, sheet: &str, failure: Failure) -> Failure {
+        match self.sheets.sheets_metadata().len() {
+            1 => failure,
+            _ => failure.note(format!(
+                "this is the sheet `{}`; set `sheet` to read another of {}",
+                excerpt(sheet),
+                self.names()
+            )),
+        }
     }
 
     fn names(&self) -> String {
