@@ -24,7 +24,7 @@ use grainflow_types::Failure;
 pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Files, Severity, Span};
 use resolve::Resolver;
-pub use resolve::{Cause, Suspect};
+pub use resolve::{Cause, Suspect, Trace};
 pub use script::{Dialect, Script};
 pub use syntax::Settings;
 
@@ -75,11 +75,14 @@ impl Checked {
         on_deep_stack(|| answer(self.resolver.rows_at(&self.files, &node, limit)?, lowering))
     }
 
-    /// The places upstream of `node` at which the fields `by` can stop being unique, with a script for each.
-    pub fn trace(&mut self, node: &str, by: &[String], lowering: Lowering) -> Result<Suspect<Probe>, Box<Diagnostic>> {
+    /// The places upstream of `node` at which the fields `by` can stop being unique, with the queries that try each.
+    pub fn trace(&mut self, node: &str, by: &[String], lowering: Lowering) -> Result<Trace, Box<Diagnostic>> {
         let node = syntax::parse_path(node, &mut self.files)?;
         let by: Vec<_> = by.iter().map(|field| syntax::parse_path(field, &mut self.files)).collect::<Result<_, _>>()?;
-        on_deep_stack(|| self.resolver.trace(&self.files, &node, &by, &mut |program| answer(program, lowering)))
+        on_deep_stack(|| {
+            let (suspects, program) = self.resolver.trace(&self.files, &node, &by)?;
+            Ok(Trace::new(suspects, answer(program, lowering)?))
+        })
     }
 
     /// The prover's claims about each of these sets, and a script that selects their rows in turn.

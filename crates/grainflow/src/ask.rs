@@ -1,9 +1,9 @@
 //! Questions about the rows at a node. They write nothing.
 
-use grainflow_compiler::Script;
 use grainflow_compiler::script::Action;
+use grainflow_compiler::{Diagnostic, Script, Severity};
 use grainflow_engine::Locks;
-use grainflow_types::{Failure, Type, Value};
+use grainflow_types::{Code, Failure, Type, Value};
 
 use crate::error::{Diagnostics, Error};
 use crate::flow::{Compiled, Flow};
@@ -18,16 +18,30 @@ pub struct Preview<'a> {
 impl Flow {
     /// The rows at a source, a step, a collection or `targets.NAME`, in their order.
     pub fn preview(&self, node: &str, limit: Option<u64>) -> Result<Preview<'_>, Error> {
-        let mut compiled = self.minding_cancel(|| self.compile(&Locks::default()))?;
+        let mut compiled = self.minding_cancel(|| self.open_for_questions())?;
         let script = compiled.rows_at(node, limit)?;
         Ok(Preview { flow: self, compiled, script })
+    }
+
+    /// A refused flow still has rows, wherever no error lies upstream but one that says they may repeat.
+    pub(crate) fn open_for_questions(&self) -> Result<Compiled, Error> {
+        self.check_in(self.begin(&Locks::default())?, &self.settings)
     }
 }
 
 impl Compiled {
     pub(crate) fn rows_at(&mut self, node: &str, limit: Option<u64>) -> Result<Script, Error> {
-        let answer = self.checked.rows_at(node, limit, self.lowering);
-        answer.map_err(|error| Error::Refused(Diagnostics { list: vec![*error], files: self.checked.files.clone() }))
+        self.checked.rows_at(node, limit, self.lowering).map_err(|error| self.refusal(*error))
+    }
+
+    /// Why a question has no answer. The flow's own errors are the likelier cause.
+    pub(crate) fn refusal(&self, error: Diagnostic) -> Error {
+        let mut diagnostics = Diagnostics::of(&self.checked);
+        diagnostics.list.retain(|known| known.severity == Severity::Error);
+        if diagnostics.list.is_empty() || error.code != Code::Syntax {
+            diagnostics.list.push(error);
+        }
+        Error::Refused(diagnostics)
     }
 }
 

@@ -28,6 +28,7 @@
 //! ```
 
 mod ask;
+mod duplicates;
 mod error;
 mod explain;
 mod flow;
@@ -38,10 +39,11 @@ mod testing;
 mod world;
 
 pub use ask::Preview;
+pub use duplicates::{Culprit, Duplicates, Rows};
 pub use error::{Diagnostics, Error};
 pub use explain::Explanation;
 pub use flow::Flow;
-pub use grainflow_compiler::{Diagnostic, Dialect, Severity};
+pub use grainflow_compiler::{Cause, Diagnostic, Dialect, Severity};
 pub use grainflow_engine::{Address, Cancel, FileSummary, Progress, SourceSummary, Summary, TableSummary};
 pub use grainflow_types::{Code, Decimal, Failure, Format, Type, Value};
 pub use init::Init;

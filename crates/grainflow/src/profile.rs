@@ -5,7 +5,6 @@
 
 use grainflow_compiler::script::{Action, Execute, Sql, Statement};
 use grainflow_compiler::{Dialect, Script};
-use grainflow_engine::Locks;
 use grainflow_types::{Failure, Type, Value};
 
 use crate::ask::columns_of;
@@ -48,7 +47,7 @@ impl Flow {
     /// Describes the rows at a source, a step, a collection or `targets.NAME`.
     pub fn profile(&self, node: &str) -> Result<Profile, Error> {
         self.minding_cancel(|| {
-            let mut kept = Kept(self.compile(&Locks::default())?);
+            let mut kept = Kept(self.open_for_questions()?);
             let script = kept.0.rows_at(node, None)?;
             let columns = columns_of(&script).to_vec();
             let warnings = kept.fill(script)?;

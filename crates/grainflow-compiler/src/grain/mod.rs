@@ -4,6 +4,7 @@
 //! them. A claim is tested against the facts first, and only then assumed, with its guard.
 
 mod facts;
+mod forget;
 mod homes;
 mod join;
 mod keys;

@@ -111,7 +111,7 @@ fn grouped(input: &Facts, keys: &[(ColumnId, ColumnId)], values: &[Aggregate]) -
 ///
 /// Dependencies are restated as closures, so that those which ran through a dropped column survive
 /// and a set that is joined to itself again and again does not double its facts each time.
-fn renamed(input: &Facts, pairs: &[(ColumnId, ColumnId)]) -> Facts {
+pub(super) fn renamed(input: &Facts, pairs: &[(ColumnId, ColumnId)]) -> Facts {
     let new_ids: HashMap<ColumnId, ColumnId> = pairs.iter().map(|(new, old)| (*old, *new)).collect();
     let rename = |columns: &[ColumnId]| columns.iter().map(|old| new_ids.get(old).copied()).collect::<Option<Vec<_>>>();
     let kept = |test: &dyn Fn(ColumnId) -> bool| -> Vec<ColumnId> {

@@ -8,8 +8,8 @@ use super::Resolver;
 use super::fixes::listed;
 use super::level::Level;
 use super::operators::{any, build, choose, distinct, integer, not, reduction, rising, text};
-use crate::functions::Reduction;
-use crate::graph::{Aggregate, Check, ColumnId, Expr, NodeId, Op, Selection, SortKey, StepId};
+use crate::functions::{self, Reduction};
+use crate::graph::{Aggregate, Check, ColumnId, ColumnSet, Expr, NodeId, Op, Selection, SortKey, StepId};
 
 /// How many offenders a message shows.
 const SHOWN: u64 = 5;
@@ -211,13 +211,13 @@ pub fn labels(shown: &Shown) -> Vec<String> {
 }
 
 pub fn unique(mut shown: Shown) -> Shown {
-    let mut seen = crate::graph::ColumnSet::default();
+    let mut seen = ColumnSet::default();
     shown.retain(|(_, column)| seen.insert(*column));
     shown
 }
 
 /// A value as a message spells it.
 pub fn spelled_out(value: Expr) -> Expr {
-    let spelled = crate::functions::cast(value, Type::Text, false).unwrap_or_else(|_| text("?"));
+    let spelled = functions::cast(value, Type::Text, false).unwrap_or_else(|_| text("?"));
     build("coalesce", [spelled, text("NULL")])
 }

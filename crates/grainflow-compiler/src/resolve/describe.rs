@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use grainflow_types::Type;
+use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 
 use super::Resolver;
-use super::claims::{Shown, labels};
+use super::claims::{Shown, columns, labels, unique};
 use super::fixes::listed;
 use super::level::Level;
 use super::record::{Kind, Member, Reach};
@@ -28,9 +30,8 @@ impl Resolver {
             let read_later = |input: &PlanInput| {
                 nodes[index + 1..].iter().position(|node| node.name == input.node && node.kind == "subflow")
             };
-            match nodes[index].inputs.iter().find_map(read_later) {
-                Some(offset) => nodes[index..=index + 1 + offset].rotate_right(1),
-                None => {}
+            if let Some(offset) = nodes[index].inputs.iter().find_map(read_later) {
+                nodes[index..=index + 1 + offset].rotate_right(1);
             }
             index += 1;
         }
@@ -42,7 +43,7 @@ impl Resolver {
         let about = &self.reading[index];
         let outputs = self
             .reading
-            .neighbors_directed(index, petgraph::Direction::Incoming)
+            .neighbors_directed(index, Direction::Incoming)
             .filter(|output| self.reading[*output].output_of == Some(step));
         let mut family: Vec<NodeIndex> = outputs.chain([index]).collect();
         family.sort_unstable();
@@ -103,7 +104,7 @@ impl Resolver {
     }
 
     fn plan_name(&self, step: StepId) -> String {
-        let prefix = if self.reading[NodeIndex::new(step.0)].kind == "target" { "targets." } else { "" };
+        let prefix = if self.kind_of(step) == "target" { "targets." } else { "" };
         format!("{prefix}{}", self.graph.step(step).name)
     }
 
@@ -155,10 +156,8 @@ impl Resolver {
     fn origins(&self, column: ColumnId) -> Vec<String> {
         let origin = |column: ColumnId| {
             let (made, homes) = (self.graph.column(column), self.prover.homes(column));
-            let of_source =
-                self.reading[NodeIndex::new(made.step.0)].kind == "source" && !matches!(made.making, Making::Copy(_));
-            let is_value = made.ty != grainflow_types::Type::Json
-                || !matches!(made.making, Making::Computed(_) | Making::Gathered(_));
+            let of_source = self.kind_of(made.step) == "source" && !matches!(made.making, Making::Copy(_));
+            let is_value = made.ty != Type::Json || !matches!(made.making, Making::Computed(_) | Making::Gathered(_));
             let owner = homes
                 .terms
                 .first()
@@ -201,11 +200,10 @@ impl Resolver {
         };
         let mut keys: Vec<(Shown, Span)> = Vec::new();
         for key in &facts.named_keys {
-            let Some(shown) = key.columns.iter().map(named).collect::<Option<Shown>>().map(super::claims::unique)
-            else {
+            let Some(shown) = key.columns.iter().map(named).collect::<Option<Shown>>().map(unique) else {
                 continue;
             };
-            if facts.is_lax_key(&super::claims::columns(&shown)) && keys.iter().all(|(known, _)| *known != shown) {
+            if facts.is_lax_key(&columns(&shown)) && keys.iter().all(|(known, _)| *known != shown) {
                 keys.push((shown, key.span));
             }
         }

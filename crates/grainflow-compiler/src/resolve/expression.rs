@@ -3,6 +3,7 @@
 use grainflow_types::{Code, Type};
 
 use super::cursor::Cursor;
+use super::maps::{Lies, lies};
 use super::names::{Found, What};
 use super::sets::unknown;
 use super::{Reported, Resolved, Resolver};
@@ -105,8 +106,8 @@ impl Resolver {
         let spelled = self.text(path.span);
         let example =
             found.record().and_then(|record| record.own().next()).map_or("FIELD".into(), |member| member.name.clone());
-        let diagnostic = match (&found.what, super::maps::lies(&found.level, &cursor.level)) {
-            (What::Records, super::maps::Lies::Below | super::maps::Lies::Beside(_)) => {
+        let diagnostic = match (&found.what, lies(&found.level, &cursor.level)) {
+            (What::Records, Lies::Below | Lies::Beside(_)) => {
                 Diagnostic::error(Code::InsideCollection, format!("`{spelled}` is a collection, not one value"))
                     .help(format!("count it with `count({spelled})`, or read `from: {}`", found.level.path))
             }

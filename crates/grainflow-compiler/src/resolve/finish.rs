@@ -1,13 +1,13 @@
 //! What can be settled only when the whole flow is known: what is used, and so which guards run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use grainflow_types::{Code, Content};
 use petgraph::graph::NodeIndex;
 use petgraph::visit::Dfs;
 
-use super::Resolver;
 use super::claims::Test;
+use super::{About, Resolver};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::graph::{Check, Needs, Op, Output, Program, ScanSource, StepId};
 use crate::syntax::Mode;
@@ -63,7 +63,7 @@ impl Resolver {
         check
     }
 
-    fn steps_where(&self, test: impl Fn(&super::About) -> bool) -> Vec<StepId> {
+    fn steps_where(&self, test: impl Fn(&About) -> bool) -> Vec<StepId> {
         self.reading.node_indices().filter(|step| test(&self.reading[*step])).map(|step| StepId(step.index())).collect()
     }
 
@@ -105,11 +105,11 @@ impl Resolver {
     /// Tells each source whether its rejects are kept and which values updates rely on, and each
     /// target which rejects lie upstream.
     fn note_rejects(&mut self, written: &HashSet<StepId>) {
-        let kept_rejects: Vec<_> = (written.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter())
+        let kept_rejects: Vec<_> = (written.iter().copied().collect::<BTreeSet<_>>().into_iter())
             .filter_map(|step| {
                 let about = &self.reading[NodeIndex::new(step.0)];
                 let owner = about.output_of.filter(|_| self.graph.step(step).name.ends_with(".rejected"))?;
-                let rejects = matches!(self.reading[NodeIndex::new(owner.0)].kind, "source" | "validate");
+                let rejects = matches!(self.kind_of(owner), "source" | "validate");
                 Some((step, owner, about.level.as_ref().filter(|_| rejects)?.node))
             })
             .collect();

@@ -37,6 +37,8 @@ pub struct Level {
     pub sealed: bool,
     /// This is the result of a step with `scope`.
     pub scoped: Option<Scoped>,
+    /// For a scoped single instance, the records that it lies in.
+    pub single_of: Option<Arc<Level>>,
 }
 
 /// What a scoped step adds to its scope's tree.
@@ -73,6 +75,7 @@ impl Level {
             one_row: false,
             sealed: false,
             scoped: None,
+            single_of: None,
         }
     }
 
@@ -84,6 +87,17 @@ impl Level {
     /// This level and those that a bare name reaches from it.
     pub fn in_reach(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Level>> {
         std::iter::successors(Some(self), |level| level.parent.as_ref().filter(|_| !level.sealed))
+    }
+
+    /// The records that a bare name reaches, nearest first, each with the level that it lies at.
+    pub fn records_in_reach(self: &Arc<Self>) -> Vec<(&Arc<Level>, &Arc<Record>)> {
+        let mut records = vec![(self, &self.record)];
+        for (inner, outer) in self.in_reach().zip(self.in_reach().skip(1)) {
+            let way = inner.collection.as_ref().and_then(|collection| outer.record.way_to(collection.id));
+            records.extend(way.into_iter().flatten().rev().map(|(_, single)| (outer, single)));
+            records.push((outer, &outer.record));
+        }
+        records
     }
 
     /// From the top of the tree down to this level.

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use grainflow_types::Code;
+use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
 
 use super::level::Level;
 use super::{Resolved, Resolver};
 use crate::diagnostic::Diagnostic;
+use crate::plan::PlanInput;
 use crate::syntax::Path;
 
 /// Where a level lies, seen from the rows that read it.
@@ -111,14 +114,9 @@ impl Resolver {
     }
 
     fn mark_illegal(&mut self, path: &Path) {
-        let reader = petgraph::graph::NodeIndex::new(self.step().0);
-        let named =
-            |input: &crate::plan::PlanInput| input.path.split('.').next().is_some_and(|set| path.names[0].means(set));
-        let edges: Vec<_> = self
-            .reading
-            .edges(reader)
-            .map(|edge| (petgraph::visit::EdgeRef::id(&edge), named(edge.weight())))
-            .collect();
+        let reader = NodeIndex::new(self.step().0);
+        let named = |input: &PlanInput| input.path.split('.').next().is_some_and(|set| path.names[0].means(set));
+        let edges: Vec<_> = self.reading.edges(reader).map(|edge| (edge.id(), named(edge.weight()))).collect();
         if let Some((edge, _)) = edges.iter().find(|(_, named)| *named).or(edges.last()) {
             self.reading[*edge].illegal = true;
         }

@@ -7,13 +7,16 @@ mod claims;
 mod cursor;
 mod descend;
 mod describe;
+mod except;
 mod expression;
 mod finish;
 mod fixes;
 mod gather;
 mod infer;
+mod json;
 mod level;
 mod maps;
+mod missing;
 mod names;
 mod operators;
 mod question;
@@ -27,13 +30,14 @@ mod steps;
 mod table;
 mod target;
 mod trace;
+mod trim;
 mod window;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use grainflow_types::Failure;
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::catalog::{Catalog, TableName, TableState};
 use crate::diagnostic::{Diagnostic, Files, Span};
@@ -44,7 +48,7 @@ use crate::syntax::{Destination, Flow, Operation, Origin};
 use claims::Claim;
 use level::{Level, Levels};
 use sets::Namespace;
-pub use trace::{Cause, Suspect};
+pub use trace::{Cause, Suspect, Trace};
 
 /// The fault has been reported already.
 #[derive(Debug, Clone, Copy)]
@@ -147,7 +151,12 @@ impl Resolver {
     }
 
     fn about(&mut self, step: StepId) -> &mut About {
-        &mut self.reading[petgraph::graph::NodeIndex::new(step.0)]
+        &mut self.reading[NodeIndex::new(step.0)]
+    }
+
+    /// Such as `source`, `join` or `target`.
+    fn kind_of(&self, step: StepId) -> &'static str {
+        self.reading[NodeIndex::new(step.0)].kind
     }
 
     fn text(&self, span: Span) -> String {

@@ -7,7 +7,7 @@ use grainflow_types::Code;
 use super::cursor::Cursor;
 use super::level::{Level, Scoped};
 use super::record::{Kind, Member, Reach, Record};
-use super::sets::{Declared, unknown};
+use super::sets::Declared;
 use super::{Reported, Resolved, Resolver};
 use crate::diagnostic::Diagnostic;
 use crate::graph::{ColumnId, Join, JoinKind, NodeId};
@@ -90,6 +90,12 @@ impl Resolver {
         {
             return self.walk(Found::within(&here, &record), names, used, Some(&here));
         }
+        // A step's own `fields` name the sets that it reads, though its rows are new.
+        let names_input =
+            |(input, _): &(Vec<String>, _)| prefix_length(input, names).is_some_and(|used| used < names.len());
+        if own.is_none() && here.span == self.step_span() && here.record.inputs.iter().any(names_input) {
+            return self.walk(Found::within(&here, &here.record), names, 0, Some(&here));
+        }
         // After a step on a collection, the collection's name goes on meaning the records that came through.
         let came_through = |level: &&Arc<Level>| {
             !level.in_tree && level.collection.as_ref().is_some_and(|known| names[0].means(&known.name))
@@ -97,12 +103,12 @@ impl Resolver {
         if let Some(level) = here.outward().find(came_through).filter(|_| own.is_none() && !cursor.gathering) {
             return self.walk(Found::records(level.clone()), names, 1, Some(&here));
         }
-        for level in here.in_reach() {
-            if let Some(member) = level.record.member(&names[0]).filter(leads_on) {
+        for (level, record) in here.records_in_reach() {
+            if let Some(member) = record.member(&names[0]).filter(leads_on) {
                 if cursor.pairing && names.len() == 1 {
                     self.refuse_hiding(&here, &names[0])?;
                 }
-                let first = self.enter(Found::within(level, &level.record), member.clone(), &names[0], Some(&here))?;
+                let first = self.enter(Found::within(level, record), member.clone(), &names[0], Some(&here))?;
                 return self.walk(first, names, 1, Some(&here));
             }
         }
@@ -176,7 +182,9 @@ impl Resolver {
                     |own: &&Arc<Level>| own.id == found.level.id && self.graph.columns_of(own.node).contains_all(&read);
                 let parent = here.and_then(|here| here.outward().find(fits)).unwrap_or(&found.level).clone();
                 let parent = self.with_columns(parent, &read, &found.level);
-                let path = format!("{}.{}", found.level.path, member.name);
+                let way = found.level.record.way_to(collection.id).unwrap_or_default();
+                let names = way.into_iter().map(|(single, _)| single).chain([&*member.name]);
+                let path = names.fold(found.level.path.clone(), |path, name| format!("{path}.{name}"));
                 Ok(Found::records(self.descend(&parent, &collection, path)))
             }
             Kind::Faulty(fault) => {
@@ -207,8 +215,10 @@ impl Resolver {
         let level = &found.level;
         if matches!(found.what, What::Records) {
             let is_step = level.scoped.is_none() && self.declared(&names[0]).is_some() && (used == 1 || !level.in_tree);
-            for outer in level.in_reach().skip(1).filter(|_| is_step) {
-                if let Some(member) = outer.record.member(name).filter(|member| !matches!(member.kind, Kind::Many(_))) {
+            for (depth, outer) in level.outward().enumerate().skip(1).filter(|_| is_step) {
+                let carried =
+                    |member: &&Member| !matches!(member.kind, Kind::Many(_)) && depth < level.in_reach().count();
+                if let Some(member) = outer.record.member(name).filter(carried) {
                     let what = What::Single(outer.record.clone());
                     return self.enter(Found { what, ..found.clone() }, member.clone(), name, here);
                 }
@@ -226,11 +236,7 @@ impl Resolver {
                 }
             }
         }
-        let members = found.record().iter().flat_map(|record| &record.members).cloned().collect::<Vec<_>>();
-        let known: Vec<&str> =
-            members.iter().filter(|member| member.reach == Reach::Own).map(|member| &*member.name).collect();
-        let owner = self.text(names[0].span.to(names[used - 1].span));
-        self.refuse(unknown(name, &format!("field of `{owner}`"), &known))
+        Err(self.unknown_within(&found, &names[..=used]))
     }
 
     /// A scoped step's result lies in its scope's tree, so later steps carry it along.
@@ -292,36 +298,10 @@ impl Resolver {
             )),
         )
     }
-
-    fn unknown_bare(&mut self, here: &Arc<Level>, path: &Path) -> Reported {
-        let name = &path.names[0];
-        let members: Vec<&Member> = here.in_reach().flat_map(|level| &level.record.members).collect();
-        let flow = self.flow();
-        let sets =
-            flow.sources.iter().map(|source| &source.name).chain(flow.steps.iter().map(|step| &step.reading.name));
-        let listed = members.iter().filter(|member| member.reach != Reach::BuiltIn).map(|member| &*member.name);
-        let known: Vec<&str> =
-            listed.chain(sets.filter(|_| path.names.len() > 1).map(|set| set.text.as_str())).collect();
-        let kind = if path.names.len() > 1 { "field or set".to_owned() } else { format!("field of `{}`", here.path) };
-        let mut diagnostic = unknown(name, &kind, &known);
-        let inside = |member: &&Member| match &member.kind {
-            Kind::One(record) => record.member(name).map(|_| member.name.clone()),
-            Kind::Many(collection) => collection.record.member(name).map(|_| member.name.clone()),
-            _ => None,
-        };
-        if let Some(holder) = members.iter().find_map(inside) {
-            diagnostic.helps.clear();
-            let edit = (name.span.before(), format!("{}.", super::fixes::spelled(&holder)));
-            diagnostic = diagnostic.fix(format!("it lies in `{holder}`"), vec![edit]);
-        } else if name.quoted && path.names.len() == 1 {
-            diagnostic = diagnostic.note(format!("double quotes make a name; a text is written '{}'", name.text));
-        }
-        self.report(diagnostic)
-    }
 }
 
 /// How many of `names` spell the end of `path`.
-fn prefix_length(path: &[String], names: &[Name]) -> Option<usize> {
+pub fn prefix_length(path: &[String], names: &[Name]) -> Option<usize> {
     let spells =
         |end: &[String]| end.len() <= names.len() && end.iter().zip(names).all(|(word, name)| name.means(word));
     (0..path.len()).map(|start| &path[start..]).find(|end| spells(end)).map(<[String]>::len)

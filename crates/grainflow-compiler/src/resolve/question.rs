@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use grainflow_types::Code;
 
-use super::claims::{Shown, columns};
-use super::cursor::Cursor;
+use super::claims::Shown;
 use super::level::Level;
-use super::operators::rising;
-use super::{Resolved, Resolver};
-use crate::diagnostic::{Diagnostic, Files};
-use crate::graph::{NodeId, Op, Output, Program, Selection, SortKey};
+use super::{Reported, Resolved, Resolver};
+use crate::diagnostic::{Diagnostic, Files, Severity};
+use crate::graph::{Op, Output, Program, Selection};
 use crate::syntax::{Path, same_letters};
 
 impl Resolver {
@@ -18,11 +16,11 @@ impl Resolver {
     pub fn rows_at(&mut self, files: &Files, node: &Path, limit: Option<u64>) -> Result<Program, Box<Diagnostic>> {
         self.asking(files, node, |this, level| {
             let order = this.sort_keys(level.node, &[], &level.order);
-            Ok(this.answer(Selection {
+            Ok(this.answer(vec![Selection {
                 order,
                 limit,
                 ..Selection::new(level.node, this.step(), this.all_fields(&level))
-            }))
+            }]))
         })
     }
 
@@ -36,13 +34,26 @@ impl Resolver {
         self.files = files.clone();
         let known = self.diagnostics.len();
         self.open_step("answer".to_owned(), node.span);
-        let answer = self.asked_level(node).and_then(|level| ask(self, level));
+        let answer = self
+            .asked_level(node)
+            .and_then(|level| ask(self, level))
+            .and_then(|answer| self.is_readable().then_some(answer).ok_or(Reported));
         self.open.pop();
         let fault = self.diagnostics.split_off(known).into_iter().next().map(|(fault, _)| fault);
         answer.map_err(|_| {
             let refused =
                 Diagnostic::error(Code::Syntax, "this cannot be read, since the flow has errors").label(node.span, "");
             Box::new(fault.unwrap_or(refused.help("mend what `check` reports first")))
+        })
+    }
+
+    /// Whether the steps that the question reads give rows. Those that may only multiply them do.
+    fn is_readable(&self) -> bool {
+        let upstream = self.read_by(vec![self.step()]);
+        let mut errors = self.diagnostics.iter().filter(|(fault, _)| fault.severity == Severity::Error);
+        errors.all(|(fault, step)| {
+            matches!(fault.code, Code::IncompleteJoin | Code::KeyTooCoarse)
+                || step.is_some_and(|step| !upstream.contains(&step))
         })
     }
 
@@ -60,16 +71,7 @@ impl Resolver {
         let declared = self.declared_target(target)?;
         let (step, sets) = self.sets(declared, node.span);
         self.reads(step, &node.names, "from");
-        sets?.main.clone().ok_or(super::Reported)
-    }
-
-    pub(super) fn asked_fields(&mut self, cursor: &mut Cursor, by: &[Path]) -> Resolved<Shown> {
-        let flat = super::record::Record::of(cursor.level.record.flat());
-        self.each(by, |this, path| {
-            let flattened =
-                flat.member(&path.names[0]).filter(|_| path.names.len() == 1).and_then(super::record::Member::column);
-            Ok((this.text(path.span), flattened.map_or_else(|| this.value(cursor, path), Ok)?))
-        })
+        sets?.main.clone().ok_or(Reported)
     }
 
     /// A record's own values. Where both sides of a join have a name, each is shown with its side.
@@ -90,31 +92,21 @@ impl Resolver {
         fields
     }
 
-    /// The values of `fields` that occur more than once, commonest first, with their counts.
-    pub(super) fn commonest(&mut self, rows: NodeId, fields: &Shown, limit: u64) -> Selection {
-        let (node, mut shown, count) = self.repeated(rows, &[], fields);
-        let order =
-            [vec![SortKey { descending: true, nullable: false, ..SortKey::rising(count) }], rising(&columns(&shown))]
-                .concat();
-        shown.push(("occurrences".to_owned(), count));
-        Selection { order, limit: Some(limit), ..Selection::new(node, self.step(), shown) }
-    }
-
     /// No guard runs, since it is the data that would break one that people come to look at.
     /// The tables that the rows look up are written first, for the caller to roll back.
-    pub(super) fn answer(&self, rows: Selection) -> Program {
+    pub(super) fn answer(&self, rows: Vec<Selection>) -> Program {
         let written = |node| match self.graph.op(node) {
             Op::Scan(scan) => scan.written(),
             _ => None,
         };
-        let last = self.graph.upstream([rows.node]).into_iter().filter_map(written).max();
+        let read = self.graph.upstream(rows.iter().map(|rows| rows.node));
+        let last = read.iter().copied().filter_map(written).max();
         let tables = self
             .outputs
             .iter()
             .filter(|output| matches!(output, Output::Table(_)))
             .take(last.map_or(0, |last| last + 1));
         let mut sources = self.program.sources.clone();
-        let read = self.graph.upstream([rows.node]);
         for source in &mut sources {
             source.keeps_rejected |= read.contains(&source.rejected);
         }
@@ -122,7 +114,7 @@ impl Resolver {
             graph: self.graph.clone(),
             sources,
             checks: Vec::new(),
-            outputs: tables.cloned().chain([Output::Rows(rows)]).collect(),
+            outputs: tables.cloned().chain(rows.into_iter().map(Output::Rows)).collect(),
         }
     }
 }

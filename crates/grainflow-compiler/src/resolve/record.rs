@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::level::LevelId;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::graph::{ColumnId, Expr, NodeId, SortKey};
+use crate::graph::{ColumnId, Expr, Graph, NodeId, SortKey};
 use crate::syntax::{Name, same_letters};
 
 /// How many steps back `STEP.INPUT.INPUT.field` can reach.
@@ -149,6 +149,17 @@ impl Record {
         direct.map(|member| member.name.to_string()).or_else(|| self.members.iter().find_map(inner))
     }
 
+    /// The single instances that lie between this record and one of its collections, from the outside in.
+    pub fn way_to(&self, collection: LevelId) -> Option<Vec<(&str, &Arc<Record>)>> {
+        self.members.iter().find_map(|member| match &member.kind {
+            Kind::Many(known) => (known.id == collection).then(Vec::new),
+            Kind::One(inner) if member.reach == Reach::Own => {
+                Some([vec![(&*member.name, inner)], inner.way_to(collection)?].concat())
+            }
+            _ => None,
+        })
+    }
+
     /// This record as a later step's input, so that a long chain of steps is not kept whole.
     pub fn as_input(&self) -> Arc<Record> {
         self.trimmed(INPUTS_KEPT - 1)
@@ -184,7 +195,7 @@ impl Member {
 
 impl Collection {
     /// The owner's columns that opening it reads.
-    pub fn owner_columns(&self, graph: &crate::graph::Graph) -> Vec<ColumnId> {
+    pub fn owner_columns(&self, graph: &Graph) -> Vec<ColumnId> {
         let read = match &self.rows {
             Rows::Related { node, on, .. } => {
                 on.iter().flat_map(Expr::columns).filter(|column| !graph.has(*node, *column)).collect()

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use grainflow_types::{Code, nearest};
+use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
+use super::fixes::spelled;
 use super::level::Level;
 use super::target::Written;
 use super::{About, Reported, Resolved, Resolver};
@@ -169,7 +171,7 @@ impl Resolver {
 
     /// The latest thing that the current step was noted to read.
     pub(super) fn last_read(&mut self) -> Option<&mut PlanInput> {
-        let edge = self.reading.first_edge(NodeIndex::new(self.step().0), petgraph::Direction::Outgoing)?;
+        let edge = self.reading.first_edge(NodeIndex::new(self.step().0), Direction::Outgoing)?;
         self.reading.edge_weight_mut(edge)
     }
 
@@ -261,7 +263,7 @@ pub fn unknown(name: &Name, kind: &str, known: &[&str]) -> Diagnostic {
     let diagnostic = Diagnostic::error(Code::UnknownName, format!("there is no {kind} named `{}`", name.text))
         .label(name.span, "not found");
     if let Some(near) = nearest(&name.text, known.iter().copied()) {
-        return diagnostic.fix(format!("did you mean `{near}`?"), vec![(name.span, super::fixes::spelled(near))]);
+        return diagnostic.fix(format!("did you mean `{near}`?"), vec![(name.span, spelled(near))]);
     }
     let mut listed: Vec<String> = known.iter().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
     listed.extend((known.len() > MOST_LISTED).then(|| "…".to_owned()));

@@ -1,17 +1,19 @@
 //! `fields` and `except`: what a step or a target keeps of its records.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use grainflow_types::Code;
 
+use super::claims::Shown;
 use super::cursor::Cursor;
 use super::expression::address;
 use super::level::Level;
 use super::maps::{Lies, lies};
 use super::names::What;
-use super::record::{Collection, Kind, Member, Reach, Record};
-use super::sets::{unknown, words};
-use super::{Resolved, Resolver};
+use super::record::{Kind, Member, Reach, Record};
+use super::sets::words;
+use super::{Reported, Resolved, Resolver};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::{Entry, ExprKind, Name, Path, Reading, Shape, same_letters};
 
@@ -44,21 +46,23 @@ impl Resolver {
         let record = self.shape(cursor, shape);
         let node = self.flush(cursor);
         let sealed = cursor.level.sealed || matches!(shape, Shape::Fields(_));
-        Level {
+        let level = Level {
             path: self.step_name(),
             node,
             record: Arc::new(record),
             sealed,
             scoped: None,
+            single_of: None,
             ..Level::clone(&cursor.level)
-        }
+        };
+        self.trimmed(level)
     }
 
     pub(super) fn shape(&mut self, cursor: &mut Cursor, shape: &Shape) -> Record {
         let mut record = Record::clone(&cursor.level.record);
         match shape {
             Shape::Whole => {}
-            Shape::Except(paths) => paths.iter().for_each(|path| self.drop_field(&mut record, &cursor.level, path)),
+            Shape::Except(paths) => paths.iter().for_each(|path| self.drop_field(&mut record, cursor, path)),
             Shape::Fields(entries) => {
                 let mut members: Vec<Member> = entries.iter().map(|entry| self.member(cursor, entry)).collect();
                 self.refuse_twice_named(entries.iter().map(|entry| &entry.name));
@@ -114,17 +118,8 @@ impl Resolver {
         }
     }
 
-    fn drop_field(&mut self, record: &mut Record, level: &Level, path: &Path) {
-        let qualified =
-            path.names.len() > 1 && record.member(&path.names[0]).is_none() && path.names[0].means(&level.path);
-        if let Err((name, known)) = without(record, &path.names[usize::from(qualified)..]) {
-            let known: Vec<&str> = known.iter().map(|name| &**name).collect();
-            self.report(unknown(&name, &format!("field of `{}`", level.path), &known));
-        }
-    }
-
     pub(super) fn refuse_twice_named<'a>(&mut self, names: impl Iterator<Item = &'a Name>) {
-        let mut seen = std::collections::HashMap::new();
+        let mut seen = HashMap::new();
         for name in names {
             if let Some(earlier) = seen.insert(name.text.to_lowercase(), name.span) {
                 self.report(
@@ -138,7 +133,7 @@ impl Resolver {
     }
 
     /// The values that a record gives by default. A name that is an error to use is reported.
-    pub(super) fn flat_values(&mut self, record: &Record) -> Resolved<Vec<(String, crate::graph::ColumnId)>> {
+    pub(super) fn flat_values(&mut self, record: &Record) -> Resolved<Shown> {
         self.each(record.flat(), |this, member| match member.kind {
             Kind::Value(column) => Ok((member.name.to_string(), column)),
             Kind::Faulty(fault) => {
@@ -146,35 +141,7 @@ impl Resolver {
                 fault.labels.insert(0, (this.step_span(), format!("this takes `{}` by default", member.name)));
                 this.refuse(fault)
             }
-            _ => Err(super::Reported),
+            _ => Err(Reported),
         })
     }
-}
-
-/// Removes what a path leads to. Fails with the name that is not there, and those that are.
-fn without(record: &mut Record, names: &[Name]) -> Result<(), (Name, Vec<Arc<str>>)> {
-    let known = |record: &Record| (names[0].clone(), record.own().map(|member| member.name.clone()).collect());
-    let Some(place) = record.members.iter().position(|member| names[0].means(&member.name)) else {
-        // A target's flattened name, such as `customer_name`, means `customer.name`.
-        let split = |(at, _): (usize, &str)| {
-            let part = |text: &str| Name { text: text.to_owned(), ..names[0].clone() };
-            [part(&names[0].text[..at]), part(&names[0].text[at + 1..])]
-        };
-        let mut splits = names[0].text.match_indices('_').map(split).filter(|_| names.len() == 1);
-        let dropped = splits.any(|path| {
-            record.member(&path[0]).is_some_and(|member| matches!(member.kind, Kind::One(_)))
-                && without(record, &path).is_ok()
-        });
-        return if dropped { Ok(()) } else { Err(known(record)) };
-    };
-    match (&mut record.members[place].kind, &names[1..]) {
-        (_, []) => drop(record.members.remove(place)),
-        (Kind::One(inner), rest) => without(Arc::make_mut(inner), rest)?,
-        (Kind::Many(collection), rest) => {
-            let collection: &mut Collection = Arc::make_mut(collection);
-            without(Arc::make_mut(&mut collection.record), rest)?;
-        }
-        (_, [name, ..]) => return Err((name.clone(), Vec::new())),
-    }
-    Ok(())
 }

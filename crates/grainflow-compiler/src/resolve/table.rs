@@ -1,58 +1,26 @@
-//! Sources that lie in the database: tables, queries, and the JSON in their columns.
+//! Sources that lie in the database: tables and queries.
 
 use std::sync::Arc;
 
-use grainflow_types::{Code, Field, FieldKind, Layout, Scalar, Type};
+use grainflow_types::{Code, Field, FieldKind, Layout, Scalar, Type, Value};
 
 use super::claims::{Shown, Words, columns};
+use super::json::{JsonValues, Within, place};
 use super::level::Level;
 use super::operators::rising;
-use super::record::{Collection, Kind, Member, Reach, Record, Rows};
+use super::record::{Member, Record};
 use super::sets::unknown;
-use super::source::{declared_at, is_plain};
+use super::source::declared_at;
 use super::{Resolved, Resolver};
 use crate::catalog::{ColumnInfo, TableInfo, TableName, TableState};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
-use crate::functions::{JsonPart, json_part};
-use crate::grain::{Home, Homes};
+use crate::grain::Home;
 use crate::graph::{ColumnId, Expr, NodeId, Op, Scan, ScanSource, TableColumn};
 use crate::syntax::{Name, Origin, Source};
 
-/// The values that are read out of JSON for one level, in layers that each read the ones before.
-#[derive(Default)]
-struct JsonValues {
-    layers: Vec<Vec<(ColumnId, Expr)>>,
-    not_null: Vec<ColumnId>,
-}
-
-/// Where a layout lies.
-#[derive(Clone)]
-struct Within<'a> {
-    source: &'a Source,
-    at: Vec<usize>,
-    /// The names from the level's record down to here.
-    names: Vec<&'a str>,
-    home: Home,
-}
-
 impl Resolver {
     pub(super) fn in_database(&mut self, source: &Source) -> Resolved<Arc<Level>> {
-        let (layout, info) = match &source.origin {
-            Origin::Table { name, layout } => {
-                self.about(self.step()).detail = format!("table {}", name.value);
-                let info = self.source_table(name, layout.is_some())?;
-                let layout = match (layout, &info) {
-                    (Some(layout), _) => layout.clone(),
-                    (None, info) => info.as_ref().map(layout_of).unwrap_or_default(),
-                };
-                (layout, info)
-            }
-            Origin::Query { layout, .. } => {
-                self.about(self.step()).detail = "query".to_owned();
-                (layout.clone(), None)
-            }
-            Origin::Read(spec) => (spec.layout.clone(), None),
-        };
+        let (layout, info) = self.stored_layout(source)?;
         let read = self.each(layout.fields.iter().enumerate(), |this, (index, field)| {
             this.table_column(field, declared_at(source, &[index]), info.as_ref())
         })?;
@@ -71,13 +39,8 @@ impl Resolver {
         let mut values = JsonValues::default();
         let within = Within { source, at: Vec::new(), names: Vec::new(), home };
         let members = self.each(layout.fields.iter().zip(&read).enumerate(), |this, (index, (field, read))| {
-            let null = || {
-                Expr::literal(
-                    grainflow_types::Value::Null,
-                    if let FieldKind::Value(scalar) = &field.kind { scalar.ty } else { Type::Json },
-                )
-            };
-            let stored = read.as_ref().map_or_else(null, |read| this.graph.read(read.column));
+            let ty = if let FieldKind::Value(scalar) = &field.kind { scalar.ty } else { Type::Json };
+            let stored = read.as_ref().map_or(Expr::literal(Value::Null, ty), |read| this.graph.read(read.column));
             this.table_member(field, stored, &within.inner(index, field), &mut values)
         })?;
         for layer in values.layers {
@@ -95,6 +58,26 @@ impl Resolver {
         );
         let level = self.claim_not_null(Arc::new(level), &layout);
         self.keyed_table(level, source, &keys, identity)
+    }
+
+    /// A source's layout, declared or its table's own, and what is known of that table.
+    fn stored_layout(&mut self, source: &Source) -> Resolved<(Layout, Option<TableInfo>)> {
+        Ok(match &source.origin {
+            Origin::Table { name, layout } => {
+                self.about(self.step()).detail = format!("table {}", name.value);
+                let info = self.source_table(name, layout.is_some())?;
+                let layout = match (layout, &info) {
+                    (Some(layout), _) => layout.clone(),
+                    (None, info) => info.as_ref().map(layout_of).unwrap_or_default(),
+                };
+                (layout, info)
+            }
+            Origin::Query { layout, .. } => {
+                self.about(self.step()).detail = "query".to_owned();
+                (layout.clone(), None)
+            }
+            Origin::Read(spec) => (spec.layout.clone(), None),
+        })
     }
 
     /// What the database knows of a source's table. Without `fields`, it must know the table.
@@ -303,136 +286,6 @@ impl Resolver {
         }
         level.with_node(node)
     }
-
-    /// A top field: a column as it is, or something inside the JSON that the column holds.
-    fn table_member(
-        &mut self,
-        field: &Field,
-        stored: Expr,
-        within: &Within,
-        values: &mut JsonValues,
-    ) -> Resolved<Member> {
-        let path = place(field);
-        match (&field.kind, stored.as_column()) {
-            (FieldKind::Value(_), Some(column)) if path.len() == 1 => {
-                self.prover.settle(column, Homes::of(within.home.clone()));
-                Ok(Member::value(&field.name, column))
-            }
-            (FieldKind::Value(_), None) => Ok(Member::value(&field.name, self.json_column(stored, within, 0, values))),
-            _ => self.json_member(field, stored, &path[1..], within, 0, values),
-        }
-    }
-
-    /// What lies at `path` in `document`, which is computed before layer `depth`.
-    fn json_member(
-        &mut self,
-        field: &Field,
-        document: Expr,
-        path: &[String],
-        within: &Within,
-        depth: usize,
-        values: &mut JsonValues,
-    ) -> Resolved<Member> {
-        let kind = match &field.kind {
-            FieldKind::Value(Scalar { ty, not_null, .. }) => {
-                let own = within.names.len() == 1;
-                let part = match not_null {
-                    true if !own => JsonPart::RequiredWithin { ty: *ty },
-                    _ => JsonPart::Value { ty: *ty, not_null: *not_null },
-                };
-                let column = self.json_column(json_part(document, path, part), within, depth, values);
-                values.not_null.extend((*not_null && own).then_some(column));
-                self.promised.extend(not_null.then_some(column));
-                Kind::Value(column)
-            }
-            FieldKind::One(node) => {
-                let object = self.json_column(json_part(document, path, JsonPart::Object), within, depth, values);
-                Kind::One(Arc::new(self.json_record(&node.layout, object, within, depth + 1, values)?))
-            }
-            FieldKind::Many(node) => {
-                let array = self.json_column(json_part(document, path, JsonPart::Array), within, depth, values);
-                Kind::Many(Arc::new(self.json_collection(&field.name, &node.layout, array, within)?))
-            }
-        };
-        Ok(Member::new(&field.name, kind))
-    }
-
-    fn json_record(
-        &mut self,
-        layout: &Layout,
-        object: ColumnId,
-        within: &Within,
-        depth: usize,
-        values: &mut JsonValues,
-    ) -> Resolved<Record> {
-        let members = self.each(layout.fields.iter().enumerate(), |this, (index, field)| {
-            let path = if field.place() == "." { Vec::new() } else { place(field) };
-            this.json_member(field, this.graph.read(object), &path, &within.inner(index, field), depth, values)
-        });
-        members.map(Record::of)
-    }
-
-    fn json_collection(
-        &mut self,
-        name: &str,
-        layout: &Layout,
-        array: ColumnId,
-        within: &Within,
-    ) -> Resolved<Collection> {
-        let span = declared_at(within.source, &within.at);
-        let (element, index) = (self.new_column("_element", Type::Json), self.new_column("_index", Type::Integer));
-        let path = format!("{}.{}", within.home.name, within.names.join("."));
-        let home = Home::record(&[&within.home.key[..], &[index]].concat(), &path, span);
-        self.prover.settle(index, Homes::of(home.clone()));
-        let inner = Within { names: Vec::new(), home, ..within.clone() };
-        let mut values = JsonValues::default();
-        let mut record = if is_plain(layout) {
-            self.json_record(layout, element, &inner, 0, &mut values)?
-        } else {
-            let whole = Within { names: vec![name], ..inner.clone() };
-            let object =
-                self.json_column(json_part(self.graph.read(element), &[], JsonPart::Object), &whole, 0, &mut values);
-            self.json_record(layout, object, &inner, 1, &mut values)?
-        };
-        record.add_outer(&Record::of(vec![Member::built_in("_index", index)]), Reach::BuiltIn);
-        Ok(Collection {
-            id: self.levels.fresh(),
-            name: name.to_owned(),
-            span,
-            keys: self.collection_keys(within.source, &within.at, &record, index)?,
-            rows: Rows::Json { array, element, index, values: values.layers, not_null: values.not_null },
-            owner: within.home.key.clone(),
-            exclusive: true,
-            identity: vec![index],
-            order: rising(&[index]),
-            record: Arc::new(record),
-            plain: is_plain(layout),
-        })
-    }
-
-    fn json_column(&mut self, value: Expr, within: &Within, depth: usize, values: &mut JsonValues) -> ColumnId {
-        let span = declared_at(within.source, &within.at);
-        let column = self.graph.new_column(&within.names.join("_"), value.ty, self.step(), span);
-        self.prover.settle(column, Homes::of(within.home.clone()));
-        values.layers.resize_with(values.layers.len().max(depth + 1), Vec::new);
-        values.layers[depth].push((column, value));
-        column
-    }
-}
-
-impl<'a> Within<'a> {
-    fn inner(&self, index: usize, field: &'a Field) -> Within<'a> {
-        Within {
-            at: [&self.at[..], &[index]].concat(),
-            names: [&self.names[..], &[&field.name]].concat(),
-            ..self.clone()
-        }
-    }
-}
-
-/// The steps of a field's `at`. A field's own name is one step, whatever it holds.
-fn place(field: &Field) -> Vec<String> {
-    field.at.as_ref().map_or_else(|| vec![field.name.clone()], |at| at.split('/').map(str::to_owned).collect())
 }
 
 /// A column of a type that grainflow lacks is read as text.

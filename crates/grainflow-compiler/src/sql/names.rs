@@ -27,7 +27,8 @@ impl Names {
     pub fn fresh(&mut self, wanted: &str) -> String {
         // SQLite keeps names that begin with `sqlite_` for itself, and renames a subquery's `true` and `false`.
         let small = wanted.to_lowercase();
-        let guarded = if matches!(small.as_str(), "" | "true" | "false") || small.starts_with("sqlite_") { "_" } else { "" };
+        let guarded =
+            if matches!(small.as_str(), "" | "true" | "false") || small.starts_with("sqlite_") { "_" } else { "" };
         let wanted = format!("{guarded}{}", wanted.replace(char::is_control, "_"));
         let number = self.next_suffix.entry(wanted.clone()).or_insert(0);
         loop {

@@ -2,6 +2,7 @@
 
 mod check;
 mod console;
+mod duplicates;
 mod explain;
 mod grid;
 mod init;
@@ -54,6 +55,7 @@ enum Command {
     Preview(preview::Show),
     Explain(explain::Explain),
     Profile(profile::Describe),
+    Duplicates(duplicates::Trace),
     Test(test::Test),
     /// Print the JSON Schema of a flow, for editors
     #[command(after_help = "Example:\n  grainflow schema > flow.schema.json")]
@@ -79,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Sql(command) => command.perform(),
         Command::Preview(command) => command.perform(),
         Command::Profile(command) => command.perform(),
+        Command::Duplicates(command) => command.perform(),
         Command::Test(command) => command.perform(),
         Command::Schema => console::print(format!("{:#}", grainflow_compiler::syntax::schema())).map(|()| 0),
         Command::Explain(command) => command.perform(),

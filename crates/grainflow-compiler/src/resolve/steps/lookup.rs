@@ -6,8 +6,8 @@ use grainflow_types::Code;
 
 use super::Input;
 use super::pairing::{Clash, Paired};
-use crate::diagnostic::Diagnostic;
-use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, Pick, SortKey};
+use crate::diagnostic::{Diagnostic, Spanned};
+use crate::graph::{ColumnId, Join, JoinKind, NodeId, Pick, SortKey};
 use crate::plan::PlanJoin;
 use crate::resolve::cursor::Cursor;
 use crate::resolve::level::Level;
@@ -26,9 +26,8 @@ impl Resolver {
         optional: bool,
     ) -> Resolved<Arc<Level>> {
         let paired = self.pair(&mut cursor, pairing, "lookup", Clash::LeftWins)?;
-        let multiplying = |expect: &&crate::diagnostic::Spanned<Cardinality>| {
-            matches!(expect.value, Cardinality::OneToMany | Cardinality::ManyToMany)
-        };
+        let multiplying =
+            |expect: &&Spanned<Cardinality>| matches!(expect.value, Cardinality::OneToMany | Cardinality::ManyToMany);
         if let Some(expect) = pairing.expect.as_ref().filter(multiplying).filter(|_| order_by.is_empty()) {
             return self.refuse(
                 Diagnostic::error(Code::IncompleteJoin, "a lookup takes one match, and never multiplies its records")
@@ -54,9 +53,7 @@ impl Resolver {
                 true,
                 "add the missing records, or say `optional: true` to take NULLs",
             );
-            let compared: Vec<ColumnId> =
-                paired.on.iter().flat_map(Expr::columns).filter(|column| self.graph.has(left.node, *column)).collect();
-            if self.prover.facts(left.node).not_null.contains_all(&compared) {
+            if self.nullable_operands(left, &paired.on).is_empty() {
                 self.prover.assume(node).add_not_null(&[paired.adopted.marker]);
             }
         }

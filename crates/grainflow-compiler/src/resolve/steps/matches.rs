@@ -10,7 +10,7 @@ use crate::plan::PlanJoin;
 use crate::resolve::Resolver;
 use crate::resolve::claims::{Shown, Words, labels};
 use crate::resolve::fixes::{listed, spelled};
-use crate::resolve::operators::{all, distinct, not};
+use crate::resolve::operators::{all, build, not};
 use crate::syntax::{Cardinality, Pairing};
 
 impl Resolver {
@@ -22,7 +22,7 @@ impl Resolver {
         let one_right = matches!(expected, Cardinality::OneToOne | Cardinality::ManyToOne);
         let mut proved = true;
         for (one, side, other) in [(one_right, &paired.right, &paired.left), (one_left, &paired.left, &paired.right)] {
-            if one && !side.unique {
+            if one && !side.unique && !paired.faulty {
                 proved = false;
                 match pairing.expect {
                     Some(_) => self.guard_one(side, other, &paired.on),
@@ -70,13 +70,9 @@ impl Resolver {
 
     /// Every record of `side` must match one of `other`. With `but_nulls`, one with a NULL in `on` need not.
     pub(super) fn guard_matched(&mut self, side: &Side, other: &Side, on: &[Expr], but_nulls: bool, help: &str) {
-        let facts = self.prover.facts(side.node);
-        let compared = on.iter().flat_map(Expr::columns).filter(|column| self.graph.has(side.node, *column));
-        let nullable = distinct(compared.filter(|column| but_nulls && !facts.not_null.contains(*column)).collect());
-        let rows = match nullable.is_empty() {
-            true => side.node,
-            false => self.filter(side.node, all(nullable.iter().map(|column| not(self.is_null(*column))).collect())),
-        };
+        let nullable = if but_nulls { self.nullable_operands(side, on) } else { Vec::new() };
+        let filled: Vec<Expr> = nullable.into_iter().map(|operand| not(build("is null", [operand]))).collect();
+        let rows = if filled.is_empty() { side.node } else { self.filter(side.node, all(filled)) };
         let lonely = self.join(rows, other.node, Join::new(JoinKind::Anti, on.to_vec()));
         let (own, theirs) = (&side.level.path, &other.level.path);
         let words = Words {
@@ -86,6 +82,21 @@ impl Resolver {
             help: help.to_owned(),
         };
         self.guard_values(lonely, &side.shown, words);
+    }
+
+    /// The values that one side gives to `on`, as far as they can be NULL.
+    pub(super) fn nullable_operands(&self, side: &Side, on: &[Expr]) -> Vec<Expr> {
+        let (own, facts) = (self.graph.columns_of(side.node), self.prover.facts(side.node));
+        let (mut pending, mut found): (Vec<&Expr>, _) = (on.iter().rev().collect(), Vec::new());
+        while let Some(expr) = pending.pop() {
+            let read = expr.columns();
+            if !own.contains_all(&read) {
+                pending.extend(expr.operands().into_iter().rev());
+            } else if !(read.is_empty() || facts.never_null(expr) || found.contains(expr)) {
+                found.push(expr.clone());
+            }
+        }
+        found
     }
 
     fn incomplete(&mut self, paired: &Paired, side: &Side, other: &Side, pairing: &Pairing) {

@@ -1,15 +1,17 @@
 //! Each kind of step, as operators.
 
 mod aggregate;
-mod combine;
 mod join;
 mod lookup;
 mod matches;
+mod merge;
 mod pairing;
 mod pick;
+mod reconcile;
 mod reshape;
 mod split;
 mod subflow;
+mod union;
 
 use std::sync::Arc;
 
@@ -17,11 +19,14 @@ use grainflow_types::Code;
 
 use super::adopt::with_enclosing;
 use super::cursor::Cursor;
+use super::expression::paths;
+use super::infer::Named;
 use super::level::{Level, Scoped};
 use super::record::Record;
 use super::sets::Sets;
 use super::{Resolved, Resolver};
 use crate::diagnostic::Diagnostic;
+use crate::graph::NodeId;
 use crate::syntax::{Entry, Expr, Operation, Order, Path, Reading, Step};
 
 /// A step that reads one set, or a first set and a second.
@@ -46,7 +51,7 @@ impl Resolver {
             Operation::Subflow { flow, with } => return self.subflow(flow, with),
             _ => {}
         }
-        let cursor = self.open_reading(reading, exprs, other);
+        let cursor = self.open_reading(reading, named_by(step, exprs), other);
         if let (Err(_), Some(other)) = (&cursor, other) {
             self.set(other, kind)?;
         }
@@ -97,7 +102,10 @@ impl Resolver {
 
     /// The enclosing record that `scope` names.
     fn scope(&mut self, rows: &Arc<Level>, path: &Path) -> Resolved<Arc<Level>> {
-        let by_name = |level: &&Arc<Level>| matches!(&path.names[..], [name] if self.declared(name).is_none() && level.collection.as_ref().is_some_and(|known| name.means(&known.name)));
+        let bare = path.names.first().filter(|name| path.names.len() == 1 && self.declared(name).is_none());
+        let by_name = |level: &&Arc<Level>| {
+            bare.zip(level.collection.as_ref()).is_some_and(|(name, known)| name.means(&known.name))
+        };
         if let Some(level) = rows.outward().skip(1).find(by_name) {
             return Ok(level.clone());
         }
@@ -144,10 +152,26 @@ impl Resolver {
     }
 
     /// A single instance in the scope's tree. `node` has one row for each record of the scope.
-    fn single_in_scope(&self, node: crate::graph::NodeId, record: &Record, scope: &Arc<Level>) -> Arc<Level> {
+    fn single_in_scope(&self, node: NodeId, record: &Record, scope: &Arc<Level>) -> Arc<Level> {
         let single = self.single(scope, record);
-        Arc::new(Level { path: self.step_name(), node, scoped: Some(Scoped::Single), ..Level::clone(&single) })
+        let (scoped, single_of) = (Some(Scoped::Single), Some(scope.clone()));
+        Arc::new(Level { path: self.step_name(), node, scoped, single_of, ..Level::clone(&single) })
     }
+}
+
+/// The references from which a step's `from` can be inferred.
+fn named_by<'a>(step: &'a Step, exprs: Vec<&'a Expr>) -> Named<'a> {
+    let mut named = Named::of(exprs);
+    match &step.operation {
+        Operation::Unpivot { fields, .. } => named.plain.extend(fields),
+        Operation::Aggregate { values, .. } => {
+            let gathered = values.iter().flat_map(|entry| aggregate::arguments(&entry.expr)).flat_map(paths);
+            // Within a scope, the rows lie below whatever else is named.
+            if step.scope.is_some() { &mut named.plain } else { &mut named.gathered }.extend(gathered);
+        }
+        _ => {}
+    }
+    named
 }
 
 /// An operation's name, its own expressions, and its second set.
@@ -171,10 +195,7 @@ fn outline(operation: &Operation) -> (&'static str, Vec<&Expr>, Option<&Path>) {
         Operation::Flower { order_by, condition, .. } => {
             return ("flower", condition.iter().chain(keys(order_by)).collect(), None);
         }
-        Operation::Aggregate { values, group_by } => {
-            let arguments = entries(values).into_iter().flat_map(aggregate::arguments);
-            return ("aggregate", entries(group_by).into_iter().chain(arguments).collect(), None);
-        }
+        Operation::Aggregate { group_by, .. } => return ("aggregate", entries(group_by), None),
         Operation::Pivot { field, group_by, .. } => return ("pivot", [vec![field], entries(group_by)].concat(), None),
         Operation::Unpivot { .. } => return ("unpivot", Vec::new(), None),
         Operation::Union(_) => return ("union", Vec::new(), None),

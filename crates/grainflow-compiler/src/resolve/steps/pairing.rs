@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use grainflow_types::Code;
+use grainflow_types::{Code, Type};
 
 use crate::diagnostic::Diagnostic;
 use crate::functions;
@@ -11,13 +11,14 @@ use crate::graph::{ColumnId, Expr, NodeId, Op};
 use crate::resolve::adopt::Adopted;
 use crate::resolve::claims::Shown;
 use crate::resolve::cursor::Cursor;
+use crate::resolve::expression::paths;
 use crate::resolve::fixes::spelled;
 use crate::resolve::level::Level;
 use crate::resolve::operators::{all, choose};
 use crate::resolve::record::{Kind, Member, Reach, Record};
 use crate::resolve::sets::{unknown, words};
-use crate::resolve::{Resolved, Resolver};
-use crate::syntax::{self, ExprKind, Name, Pairing};
+use crate::resolve::{Reported, Resolved, Resolver};
+use crate::syntax::{self, ExprKind, Name, Pairing, same_letters};
 
 /// One side of a pairing.
 #[derive(Clone)]
@@ -41,6 +42,8 @@ pub struct Paired {
     pub on: Vec<Expr>,
     /// The fields that both sides have.
     pub shared: Vec<(Name, ColumnId, ColumnId)>,
+    /// `on` has a fault, which was reported. The step goes on, so that those after it are checked.
+    pub faulty: bool,
 }
 
 /// What a name means that both sides have.
@@ -64,45 +67,40 @@ impl Resolver {
         let (bare, conditions): (Vec<_>, Vec<_>) =
             pairing.on.value.iter().partition(|entry| bare_name(entry).is_some());
         cursor.pairing = true;
-        let shared = self
-            .each(bare.into_iter().filter_map(bare_name), |this, name| this.shared_field(cursor, &set, &adopted, name));
+        let shared: Vec<_> = bare
+            .into_iter()
+            .filter_map(bare_name)
+            .map(|name| self.shared_field(cursor, &set, &adopted, name))
+            .collect();
+        let mut faulty = shared.iter().any(Result::is_err);
+        let shared: Vec<_> = shared.into_iter().flatten().collect();
 
         let own = cursor.level.record.clone();
-        let merged =
-            self.merged(&cursor.level, &adopted.record, &set.path, shared.as_deref().unwrap_or_default(), clash);
+        let merged = self.merged(&cursor.level, &adopted.record, &set.path, &shared, clash);
         cursor.set_record(merged);
         cursor.other = Some((words(&pairing.set), adopted.record.clone()));
         cursor.foreign = self.graph.columns_of(adopted.node).clone();
-        let conditions = self.each(conditions, |this, entry| this.pairing_condition(cursor, entry, &set));
+        let conditions = self.each(conditions, |this, entry| this.pairing_condition(cursor, entry, &set, &own));
         (cursor.pairing, cursor.foreign) = Default::default();
         cursor.set_record(Record::clone(&own));
+        faulty |= conditions.is_err();
 
-        let shared = shared?;
         let mut written = self.each(&shared, |this, (name, left, right)| {
             functions::call("=", vec![this.graph.read(*left), this.graph.read(*right)])
                 .map_err(|error| this.faulty(error, name.span, &[]))
         })?;
-        written.extend(conditions?.iter().flat_map(Expr::conjuncts).cloned());
+        written.extend(conditions.iter().flatten().flat_map(Expr::conjuncts).cloned());
         let columns = written.iter().filter_map(|condition| condition.as_call("="));
         self.twins.extend(columns.filter_map(|sides| Some((sides.first()?.as_column()?, sides.get(1)?.as_column()?))));
 
         let node = self.rebase(cursor);
-        let right_level = Level {
-            order: adopted.order.clone(),
-            grain: set.grain.clone(),
-            ..Level::top(
-                set.id,
-                &set.path,
-                set.span,
-                adopted.node,
-                adopted.identity.clone(),
-                Record::clone(&adopted.record),
-            )
-        };
+        let record = Record::clone(&adopted.record);
+        let right_level = Level::top(set.id, &set.path, set.span, adopted.node, adopted.identity.clone(), record);
+        let right_level = Level { order: adopted.order.clone(), grain: set.grain.clone(), ..right_level };
         let (mut left, mut right) =
             (self.side(node, cursor.level.clone(), &written), self.side(adopted.node, Arc::new(right_level), &written));
         let on = self.hoist(&mut left.node, &mut right.node, &written);
-        Ok(Paired { left, right, adopted, written, on, shared })
+        Ok(Paired { left, right, adopted, written, on, shared, faulty })
     }
 
     fn side(&self, node: NodeId, level: Arc<Level>, on: &[Expr]) -> Side {
@@ -127,7 +125,7 @@ impl Resolver {
         self.refuse_hiding(set, name)?;
         let right = match adopted.record.member(name).map(|member| &member.kind) {
             Some(Kind::Value(column)) => *column,
-            Some(Kind::Broken) => return Err(crate::resolve::Reported),
+            Some(Kind::Broken) => return Err(Reported),
             _ => {
                 let known: Vec<&str> = adopted
                     .record
@@ -145,8 +143,21 @@ impl Resolver {
         Ok((name.clone(), left?, right))
     }
 
-    fn pairing_condition(&mut self, cursor: &mut Cursor, entry: &syntax::Expr, set: &Level) -> Resolved<Expr> {
-        let both = crate::resolve::expression::paths(entry).into_iter().find(|path| {
+    fn pairing_condition(
+        &mut self,
+        cursor: &mut Cursor,
+        entry: &syntax::Expr,
+        set: &Arc<Level>,
+        own: &Record,
+    ) -> Resolved<Expr> {
+        for path in paths(entry) {
+            if let [name] = &path.names[..]
+                && own.member(name).is_none()
+            {
+                self.refuse_hiding(set, name)?;
+            }
+        }
+        let both = paths(entry).into_iter().find(|path| {
             cursor.level.path == set.path
                 && path.names.len() > 1
                 && self.text(path.names[0].span.to(path.names[path.names.len() - 2].span)) == set.path
@@ -198,9 +209,10 @@ impl Resolver {
                 .find(|(_, _, column)| member.column() == Some(*column) && !matches!(member.reach, Reach::BuiltIn));
             let shared = shared.filter(|(name, ..)| name.means(&member.name));
             let known = record.named(&member.name).map(|known| known.reach);
-            let encloses = left.outward().skip(1).any(|outer| {
-                outer.record.named(&member.name).is_some() || crate::syntax::same_letters(&outer.path, &member.name)
-            });
+            let encloses = left
+                .outward()
+                .skip(1)
+                .any(|outer| outer.record.named(&member.name).is_some() || same_letters(&outer.path, &member.name));
             match (member.reach, known, shared) {
                 (Reach::Own, None | Some(Reach::Carried | Reach::Outer), Some((_, column, _))) => {
                     record.set(Member::value(&member.name, *column))
@@ -220,10 +232,12 @@ impl Resolver {
 
     fn ambiguous(&self, name: &str, left: &Level, right: &str) -> Member {
         let (step, field, left) = (self.step_name(), spelled(name), &left.path);
-        let fault = Diagnostic::error(Code::AmbiguousName, format!("both `{left}` and `{right}` have a field `{name}`"))
-            .label(self.step_span(), "they meet in this step")
-            .help(format!("within the step, write `{left}.{field}` or `{right}.{field}`; after it, `{step}.{left}.{field}` or `{step}.{right}.{field}`"))
-            .help(format!("if the two are meant to be equal, add `{field}` to `on`"));
+        let within = format!("within the step, write `{left}.{field}` or `{right}.{field}`");
+        let fault =
+            Diagnostic::error(Code::AmbiguousName, format!("both `{left}` and `{right}` have a field `{name}`"))
+                .label(self.step_span(), "they meet in this step")
+                .help(format!("{within}; after it, `{step}.{left}.{field}` or `{step}.{right}.{field}`"))
+                .help(format!("if the two are meant to be equal, add `{field}` to `on`"));
         Member::new(name, Kind::Faulty(Arc::new(fault)))
     }
 
@@ -258,7 +272,7 @@ impl Resolver {
             }
         }
         if !risky.is_empty() {
-            on.push(choose(vec![(all(on.clone()), all(risky))], None, grainflow_types::Type::Boolean));
+            on.push(choose(vec![(all(on.clone()), all(risky))], None, Type::Boolean));
         }
         on
     }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use grainflow_types::Type;
+use grainflow_types::{Code, Type};
 
 use super::Input;
-use crate::graph::{ColumnId, Join, Pick};
+use crate::graph::{ColumnId, Join, NodeId, Pick, SortKey};
 use crate::resolve::adopt::with_enclosing;
 use crate::resolve::claims::{Shown, Test, Words, columns, labels};
 use crate::resolve::cursor::Cursor;
@@ -102,9 +102,9 @@ impl Resolver {
         apart
     }
 
-    fn claim_agreement(&mut self, cursor: &Cursor, keys: &Shown, partition: &[ColumnId], kept: crate::graph::NodeId) {
+    fn claim_agreement(&mut self, cursor: &Cursor, keys: &Shown, partition: &[ColumnId], kept: NodeId) {
         let (level, name) = (&cursor.level, self.step_name());
-        let built_in = |name: &str| ["_index", "_line", "_file", "_input"].iter().any(|known| name.ends_with(known));
+        let built_in = |name: &str| matches!(name.rsplit('.').next(), Some("_index" | "_line" | "_file" | "_input"));
         let determined = self.prover.facts(cursor.node).closure(partition, &[]);
         let values: Vec<ColumnId> = level.in_reach().flat_map(|level| level.record.columns()).collect();
         let mut fields = self.shown(level, &values);
@@ -113,7 +113,7 @@ impl Resolver {
         });
         let group = listed(&labels(keys));
         let words = Words {
-            code: grainflow_types::Code::Conflict,
+            code: Code::Conflict,
             claim: format!("the records of `{}` with one {group} agree on every field that is used", level.path),
             message: format!("records with the same {group} differ, and `{name}` is `strict`"),
             help: "mend the data, or remove `strict` and say with `order_by` which record wins".to_owned(),
@@ -137,7 +137,7 @@ impl Resolver {
         let order = then(&self.order(&mut cursor, order_by).unwrap_or_default(), &cursor.level.order);
         let (place, order) = match which {
             Which::Nth(place) => (place, order),
-            Which::Last => (1, order.into_iter().map(crate::graph::SortKey::reversed).collect()),
+            Which::Last => (1, order.into_iter().map(SortKey::reversed).collect()),
         };
         let rows = self.flush(&mut cursor);
         let picked = self.pick(rows, Pick { partition: cursor.scope.clone(), order, first: place, last: Some(place) });

@@ -1,21 +1,24 @@
 //! `unpivot` and `pivot`: between wide records and tall ones.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use grainflow_types::{Code, Type, read_value};
 
 use super::Input;
-use super::combine::flattened;
+use super::union::flattened;
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::functions;
 use crate::grain::{Coarse, Home, Homes};
-use crate::graph::{ColumnId, Expr, Join, JoinKind, Op, Scan, ScanSource, SortKey};
+use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, Op, Scan, ScanSource, SortKey};
+use crate::resolve::adopt::with_enclosing;
 use crate::resolve::claims::Words;
 use crate::resolve::cursor::Cursor;
 use crate::resolve::expression::as_aggregate;
 use crate::resolve::level::Level;
 use crate::resolve::operators::{build, choose, integer, not_true, text, then};
-use crate::resolve::record::{Member, Reach};
+use crate::resolve::record::{Kind, Member, Reach, Record};
+use crate::resolve::sets::words;
 use crate::resolve::{Resolved, Resolver};
 use crate::syntax::{self, Call, Entry, ExprKind, Name, Path};
 
@@ -33,77 +36,37 @@ impl Resolver {
             .map_err(|error| self.faulty(error, value.span, &spans))?;
         let (rows, input) = (self.flush(&mut cursor), cursor.level.clone());
         let mut record = flattened(&input);
-        let labels: Vec<String> = fields
-            .iter()
-            .zip(&listed)
-            .map(|(path, column)| {
-                let last = &path.names[path.names.len() - 1];
-                let declared = record
-                    .member(last)
-                    .filter(|member| member.column() == Some(*column))
-                    .map(|member| member.name.to_string());
-                declared.or_else(|| record.name_of(*column)).unwrap_or(last.text.clone())
-            })
-            .collect();
+        let labels: Vec<String> =
+            fields.iter().zip(&listed).map(|(path, column)| label(&record, path, *column)).collect();
         record.members.retain(|member| !labels.iter().any(|label| **label == *member.name));
-        self.refuse_twice_named([name, value].into_iter());
-        if let Some(taken) = [name, value]
-            .into_iter()
-            .find(|new| record.named(&new.text).is_some_and(|member| member.reach == Reach::Own))
-        {
-            return self.refuse(
-                Diagnostic::error(
-                    Code::NameCollision,
-                    format!("`{}` has a field named `{}` already", input.path, taken.text),
-                )
-                .label(taken.span, "this would replace it")
-                .help("choose another name in `into`"),
-            );
-        }
+        self.refuse_taken(&record, &input.path, [name, value])?;
 
         let place = self.new_column("_field", Type::Integer);
-        let numbers = self.add(
-            Op::Scan(Scan {
-                source: ScanSource::Numbers { column: place, count: fields.len() },
-                identity: vec![place],
-            }),
-            &[],
-        );
+        let source = ScanSource::Numbers { column: place, count: fields.len() };
+        let numbers = self.add(Op::Scan(Scan { source, identity: vec![place] }), &[]);
         let mut node = self.join(rows, numbers, Join { keeps_left: true, ..Join::new(JoinKind::Inner, Vec::new()) });
-        let by_place = |this: &Self, values: Vec<Expr>| {
-            let ty = values[0].ty;
-            let at = |(index, value): (usize, Expr)| (build("=", [this.graph.read(place), integer(index + 1)]), value);
-            choose(values.into_iter().enumerate().map(at).collect(), None, ty)
-        };
-        let (labelled, valued) =
-            (by_place(self, labels.iter().map(|label| text(label)).collect()), by_place(self, values));
-        let (label_column, value_column) =
-            (self.compute(&mut node, &name.text, labelled), self.compute(&mut node, &value.text, valued));
-        let identity = [&input.identity[..], &[place]].concat();
-        self.settle_unpivoted(
-            value_column,
-            &listed,
-            place,
-            rows,
-            Home::record(&identity, &self.step_name(), self.step_span()),
-        );
+        let [label_column, value_column] = [(name, labels.iter().map(|label| text(label)).collect()), (value, values)]
+            .map(|(name, values)| {
+                let chosen = by_place(&self.graph.read(place), values);
+                self.compute(&mut node, &name.text, chosen)
+            });
+        let (identity, span) = ([&input.identity[..], &[place]].concat(), self.step_span());
+        self.settle_unpivoted(value_column, &listed, place, rows, Home::record(&identity, &self.step_name(), span));
 
-        let (keys, span) = (self.prover.facts(rows).named_keys.clone(), self.step_span());
+        let keys = self.prover.facts(rows).named_keys.clone();
         let facts = self.prover.assume(node);
         facts.add_not_null(&[label_column]);
-        if labels.iter().enumerate().all(|(index, label)| !labels[..index].contains(label)) {
+        if labels.iter().collect::<HashSet<_>>().len() == labels.len() {
             facts.depend(&[label_column], &[place]);
         }
         keys.into_iter().rev().for_each(|key| facts.name_key([key.columns, vec![label_column]].concat(), key.span));
         if fields.len() > 1 {
-            facts.coarse.push(Coarse {
-                columns: input.identity.clone(),
-                span,
-                reason: "this makes a row for each listed field".to_owned(),
-            });
+            let reason = "this makes a row for each listed field".to_owned();
+            facts.coarse.push(Coarse { columns: input.identity.clone(), span, reason });
         }
         record.set(Member::value(&name.text, label_column));
         record.set(Member::value(&value.text, value_column));
+        record.inputs = flat_inputs(&input, reading.from.as_ref());
         let level = Level::top(self.levels.fresh(), &self.step_name(), span, node, identity, record);
         let order = then(&self.total_order(&input), &[SortKey::rising(place)]);
         let mut cursor =
@@ -111,15 +74,22 @@ impl Resolver {
         Ok(Arc::new(self.shaped(&mut cursor, &reading.shape)))
     }
 
+    fn refuse_taken(&mut self, record: &Record, set: &str, into: [&Name; 2]) -> Resolved<()> {
+        self.refuse_twice_named(into.into_iter());
+        let Some(taken) =
+            into.into_iter().find(|new| record.named(&new.text).is_some_and(|own| own.reach == Reach::Own))
+        else {
+            return Ok(());
+        };
+        self.refuse(
+            Diagnostic::error(Code::NameCollision, format!("`{set}` has a field named `{}` already", taken.text))
+                .label(taken.span, "this would replace it")
+                .help("choose another name in `into`"),
+        )
+    }
+
     /// An unpivoted value is the row's own, unless one of the listed fields repeated already.
-    fn settle_unpivoted(
-        &mut self,
-        value: ColumnId,
-        listed: &[ColumnId],
-        place: ColumnId,
-        rows: crate::graph::NodeId,
-        own: Home,
-    ) {
+    fn settle_unpivoted(&mut self, value: ColumnId, listed: &[ColumnId], place: ColumnId, rows: NodeId, own: Home) {
         let facts = self.prover.facts(rows);
         let before = listed.iter().fold(Homes::default(), |all, column| all.beside(self.prover.homes(*column), facts));
         let homes = match before.repeating(facts, &[]) {
@@ -187,6 +157,32 @@ impl Resolver {
         self.guard_values(unlisted, &vec![(name, column)], words);
         self.aggregate(input, &entries, group_by)
     }
+}
+
+/// What the name field holds for a listed one: its name as it was declared.
+fn label(record: &Record, path: &Path, column: ColumnId) -> String {
+    let last = &path.names[path.names.len() - 1];
+    let declared = record.member(last).filter(|member| member.column() == Some(column));
+    declared.map(|member| member.name.to_string()).or_else(|| record.name_of(column)).unwrap_or(last.text.clone())
+}
+
+/// The value whose number, from 1, is `place`.
+fn by_place(place: &Expr, values: Vec<Expr>) -> Expr {
+    let ty = values.first().map_or(Type::Text, |value| value.ty);
+    let at = |(index, value): (usize, Expr)| (build("=", [place.clone(), integer(index + 1)]), value);
+    choose(values.into_iter().enumerate().map(at).collect(), None, ty)
+}
+
+/// What a step with flat records read, and the records that enclosed it, without their collections.
+fn flat_inputs(input: &Arc<Level>, from: Option<&Path>) -> Vec<(Vec<String>, Arc<Record>)> {
+    let named = input.in_reach().enumerate().map(|(depth, level)| {
+        let path =
+            from.filter(|_| depth == 0).map_or_else(|| level.path.split('.').map(str::to_owned).collect(), words);
+        let mut record = with_enclosing(level, None);
+        record.members.retain(|member| !matches!(member.kind, Kind::Many(_)));
+        (path, Arc::new(record))
+    });
+    named.collect()
 }
 
 fn written_call(name: &str, args: Vec<syntax::Expr>) -> syntax::Expr {

@@ -1,5 +1,6 @@
 //! `filter`, `route` and `validate`: steps that choose records by conditions.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use grainflow_types::{Code, Type};
@@ -16,7 +17,7 @@ use crate::resolve::operators::{all, any, build, choose, integer, not_true, text
 use crate::resolve::record::{Member, Record};
 use crate::resolve::sets::Sets;
 use crate::resolve::{Resolved, Resolver};
-use crate::syntax::{self, Entry, same_letters};
+use crate::syntax::{self, Entry, Shape, same_letters};
 
 impl Resolver {
     pub(super) fn filter_step(
@@ -112,7 +113,13 @@ impl Resolver {
             let mut record = Record::clone(&cursor.level.record);
             record.set(Member::value("_reason", reason));
             cursor.set_record(record);
-            Ok(this.new_set(cursor, reading))
+            let level = this.new_set(cursor, reading);
+            // The step's `fields` shape the sound records too, so they cannot ask for the reason.
+            let mut record = Record::clone(&level.record);
+            if matches!(reading.shape, Shape::Fields(_)) {
+                record.set(Member::value("_reason", reason));
+            }
+            Ok(level.with_record(record))
         })?;
         let passing = self.filter(rows, sound);
         checked.iter().for_each(|rule| self.prover.assume(passing).restrict(&rule.condition));
@@ -129,7 +136,7 @@ impl Resolver {
         passing: NodeId,
     ) {
         let explained = |rule: &Rule| {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             let reads = rule
                 .reads
                 .iter()

@@ -7,9 +7,10 @@ use grainflow_types::{Code, Field, FieldKind, Layout, Type, Value};
 use crate::diagnostic::Diagnostic;
 use crate::functions;
 use crate::graph::{Expr, StepId};
+use crate::resolve::adopt::with_enclosing;
 use crate::resolve::cursor::Cursor;
 use crate::resolve::level::Level;
-use crate::resolve::record::{Kind, Member, Reach, Record};
+use crate::resolve::record::{Collection, Kind, Member, Reach, Record};
 use crate::resolve::sets::{Declared, Namespace, Sets, unknown};
 use crate::resolve::{Reported, Resolved, Resolver};
 use crate::syntax::{Flow, Name, Origin, Path, Source};
@@ -62,12 +63,10 @@ impl Resolver {
             Origin::Query { layout, .. } => Some(layout),
         };
         let mut cursor = Cursor::new(set.clone());
-        let mut record = Record::clone(&set.record);
-        if let Some(layout) = layout {
-            let members = self.each(&layout.fields, |this, field| this.given_field(&mut cursor, field, given))?;
-            record.members.retain(|member| member.reach == Reach::BuiltIn);
-            record.members.splice(0..0, members);
-        }
+        let record = match layout {
+            Some(layout) => self.given_record(&mut cursor, &with_enclosing(set, None), layout, (given, &set.path))?,
+            None => Record::clone(&set.record),
+        };
         let node = self.flush(&mut cursor);
         let level = Level::top(
             self.levels.fresh(),
@@ -82,42 +81,68 @@ impl Resolver {
         self.claim_source_key(level, source)
     }
 
-    fn given_field(&mut self, cursor: &mut Cursor, field: &Field, given: &Name) -> Resolved<Member> {
-        let member = cursor.level.in_reach().find_map(|level| level.record.named(&field.name)).cloned();
+    /// The fields of `record` that a layout declares. `path` spells the record.
+    fn given_record(
+        &mut self,
+        cursor: &mut Cursor,
+        record: &Record,
+        layout: &Layout,
+        (given, path): (&Name, &str),
+    ) -> Resolved<Record> {
+        let members = self.each(&layout.fields, |this, field| {
+            let kind = record.named(&field.name).map(|member| member.kind.clone());
+            Ok(Member::new(&field.name, this.given_field(cursor, field, kind, (given, path))?))
+        })?;
+        let built_in = record.members.iter().filter(|member| member.reach == Reach::BuiltIn).cloned().collect();
+        let mut declared = Record::of(members);
+        declared.add_outer(&Record::of(built_in), Reach::BuiltIn);
+        Ok(declared)
+    }
+
+    fn given_field(
+        &mut self,
+        cursor: &mut Cursor,
+        field: &Field,
+        kind: Option<Kind>,
+        (given, owner): (&Name, &str),
+    ) -> Resolved<Kind> {
+        let path = format!("{owner}.{}", field.name);
         let fault = |code, problem: String| {
             Diagnostic::error(code, problem)
                 .label(given.span, format!("the subflow's source declares `{}`", field.name))
                 .help("give the set that field first, in a `derive` step")
         };
-        let path = cursor.level.path.clone();
-        let value = match (&field.kind, member.map(|member| member.kind)) {
-            (_, Some(kind @ (Kind::Faulty(_) | Kind::Broken)))
-            | (FieldKind::One(_), Some(kind @ Kind::One(_)))
-            | (FieldKind::Many(_), Some(kind @ Kind::Many(_))) => {
-                return Ok(Member::new(&field.name, kind));
+        let value = match (&field.kind, kind) {
+            (_, Some(kind @ (Kind::Faulty(_) | Kind::Broken))) => return Ok(kind),
+            (FieldKind::One(node), Some(Kind::One(inner))) => {
+                return Ok(Kind::One(Arc::new(self.given_record(cursor, &inner, &node.layout, (given, &path))?)));
+            }
+            (FieldKind::Many(node), Some(Kind::Many(collection))) => {
+                let mut inner = Cursor::new(self.descend(&cursor.level, &collection, path.clone()));
+                let record =
+                    Arc::new(self.given_record(&mut inner, &collection.record, &node.layout, (given, &path))?);
+                return Ok(Kind::Many(match self.flush(&mut inner) {
+                    node if node == inner.level.node => {
+                        Arc::new(Collection { record, ..Collection::clone(&collection) })
+                    }
+                    node => self.as_collection(&Level { node, record, ..Level::clone(&inner.level) }, &cursor.level),
+                }));
             }
             (FieldKind::Value(scalar), None) if field.optional => Expr::literal(Value::Null, scalar.ty),
-            (FieldKind::Value(scalar), Some(Kind::Value(column))) => match fitted(self.graph.read(column), scalar.ty) {
-                Some(value) => value,
-                None => {
-                    let ty = self.graph.column(column).ty;
-                    return self.refuse(fault(
-                        Code::TypeMismatch,
-                        format!("`{path}.{}` is {ty}, but the subflow takes {}", field.name, scalar.ty),
-                    ));
-                }
-            },
+            (FieldKind::Value(scalar), Some(Kind::Value(column))) => {
+                let value = self.graph.read(column);
+                let problem = format!("`{path}` is {}, but the subflow takes {}", value.ty, scalar.ty);
+                fitted(value, scalar.ty).ok_or_else(|| self.report(fault(Code::TypeMismatch, problem)))?
+            }
             (_, None) => {
-                return self.refuse(fault(Code::UnknownName, format!("`{path}` has no field named `{}`", field.name)));
+                return self.refuse(fault(Code::UnknownName, format!("`{owner}` has no field named `{}`", field.name)));
             }
             _ => {
-                return self.refuse(fault(
-                    Code::TypeMismatch,
-                    format!("`{path}.{}` has another shape than the subflow takes", field.name),
-                ));
+                return self
+                    .refuse(fault(Code::TypeMismatch, format!("`{path}` has another shape than the subflow takes")));
             }
         };
-        Ok(Member::value(&field.name, self.define(cursor, &field.name, value, given.span)))
+        Ok(Kind::Value(self.define(cursor, &field.name, value, given.span)))
     }
 
     /// Notes that an output depends on its step, whatever else it reads.

@@ -5,19 +5,16 @@ use std::sync::Arc;
 use grainflow_types::{Code, Type};
 
 use super::Written;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Spanned};
 use crate::functions;
-use crate::graph::{ColumnId, Expr, Join, JoinKind, Making, NodeId, Op, ParentLink};
+use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, Op, ParentLink};
 use crate::resolve::claims::{Shown, Words};
 use crate::resolve::cursor::Cursor;
 use crate::resolve::fixes::listed;
 use crate::resolve::level::Level;
 use crate::resolve::operators::distinct;
 use crate::resolve::{Reported, Resolved, Resolver};
-use crate::syntax::{Name, Target, same_letters};
-
-/// A trace through more definitions than this is given up, and `link` is asked for.
-const DEEPEST_TRACE: usize = 12;
+use crate::syntax::{self, Name, Target, same_letters};
 
 pub struct Link {
     pub parent: Written,
@@ -28,7 +25,7 @@ pub struct Link {
 }
 
 /// A child's column, and the parent's that it must equal.
-type Pairs = Vec<(ColumnId, ColumnId)>;
+pub type Pairs = Vec<(ColumnId, ColumnId)>;
 
 impl Resolver {
     /// Ties a child to its parent. A natural foreign key is put first among `fields`.
@@ -150,25 +147,7 @@ impl Resolver {
         let key: Option<Vec<ColumnId>> = parent.target.key.iter().map(|name| parent.column(name)).collect();
         let key = key.filter(|key| !key.is_empty());
         if let Some(link) = &target.link {
-            let Some(key) = key.filter(|key| key.len() == link.value.len()) else {
-                let wanted = match &parent.target.key[..] {
-                    [] => "`link` gives the values of the parent's `key`, but it has none".to_owned(),
-                    names => format!(
-                        "`link` must give a value for each of {}, and none may be a generated id",
-                        listed(names)
-                    ),
-                };
-                return self.refuse(
-                    Diagnostic::error(Code::Syntax, wanted)
-                        .label(link.span, format!("this gives {}", link.value.len()))
-                        .label(parent.target.span, "the parent")
-                        .help("give the parent a `key` of its own fields, and `link` one value for each"),
-                );
-            };
-            cursor.pairing = true;
-            let own = self.each(&link.value, |this, value| this.column(cursor, "link", value));
-            cursor.pairing = false;
-            return Ok(own?.into_iter().zip(key).collect());
+            return self.linked_pairs(link, key, parent, cursor);
         }
         let identity = &parent.level.identity;
         let same_records = || identity.iter().map(|column| (*column, *column)).collect();
@@ -190,6 +169,38 @@ impl Resolver {
         if self.graph.columns_of(cursor.node).contains_all(identity) {
             return Ok(same_records());
         }
+        Err(self.untraced(name, parent, cursor))
+    }
+
+    /// The values that `link` gives, each with its field of the parent's `key`.
+    fn linked_pairs(
+        &mut self,
+        link: &Spanned<Vec<syntax::Expr>>,
+        key: Option<Vec<ColumnId>>,
+        parent: &Written,
+        cursor: &mut Cursor,
+    ) -> Resolved<Pairs> {
+        let Some(key) = key.filter(|key| key.len() == link.value.len()) else {
+            let wanted = match &parent.target.key[..] {
+                [] => "`link` gives the values of the parent's `key`, but it has none".to_owned(),
+                names => {
+                    format!("`link` must give a value for each of {}, and none may be a generated id", listed(names))
+                }
+            };
+            return self.refuse(
+                Diagnostic::error(Code::Syntax, wanted)
+                    .label(link.span, format!("this gives {}", link.value.len()))
+                    .label(parent.target.span, "the parent")
+                    .help("give the parent a `key` of its own fields, and `link` one value for each"),
+            );
+        };
+        cursor.pairing = true;
+        let own = self.each(&link.value, |this, value| this.column(cursor, "link", value));
+        cursor.pairing = false;
+        Ok(own?.into_iter().zip(key).collect())
+    }
+
+    fn untraced(&mut self, name: &Name, parent: &Written, cursor: &Cursor) -> Reported {
         let (own, theirs) = (&cursor.level.path, &parent.target);
         let diagnostic = Diagnostic::error(
             Code::MixedSets,
@@ -202,102 +213,12 @@ impl Resolver {
         .label(theirs.span, "the parent");
         let have =
             theirs.key.iter().all(|name| cursor.level.in_reach().any(|level| level.record.named(name).is_some()));
-        self.refuse(match &theirs.key[..] {
+        self.report(match &theirs.key[..] {
             [] => diagnostic.help("give the parent a `key`, and the child a `link` with its values"),
             names if have => diagnostic
                 .fix("give the key's values with `link`", self.add_option(&format!("link: [{}]", names.join(", ")))),
             names => diagnostic.help(format!("give the values of {} with `link: […]`", listed(names))),
         })
-    }
-
-    /// The parent's column as an expression over the child's rows, if they hold what it is made from.
-    fn trace_to(&self, rows: NodeId, column: ColumnId, depth: usize) -> Option<Expr> {
-        if self.graph.has(rows, column) {
-            return Some(self.graph.read(column));
-        }
-        let original = self.graph.original(column);
-        let mut copies = self.graph.columns_of(rows).iter().filter(|own| self.graph.original(*own) == original);
-        let mut twins = self.twins_of(column).filter(|twin| self.graph.has(rows, *twin));
-        match (copies.next(), copies.next(), &self.graph.column(original).making) {
-            _ if self.graph.has(rows, original) => Some(self.graph.read(original)),
-            (Some(only), None, _) => Some(self.graph.read(only)),
-            (None, _, Making::Computed(expr)) if depth < DEEPEST_TRACE => {
-                let parts: Vec<(ColumnId, Expr)> = distinct(expr.columns())
-                    .into_iter()
-                    .map(|part| Some((part, self.trace_to(rows, part, depth + 1)?)))
-                    .collect::<Option<_>>()?;
-                let mut expr = expr.clone();
-                expr.substitute(&|column| {
-                    parts.iter().find(|(part, _)| *part == column).map(|(_, value)| value.clone())
-                });
-                Some(expr)
-            }
-            (None, ..) => twins.next().map(|twin| self.graph.read(twin)),
-            _ => None,
-        }
-    }
-
-    /// The columns that a join found equal to this one.
-    fn twins_of(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
-        let original = self.graph.original(column);
-        let both_ways = self.twins.iter().flat_map(|(a, b)| [(*a, *b), (*b, *a)]);
-        both_ways
-            .filter(move |(own, _)| self.graph.original(*own) == original)
-            .flat_map(|(_, twin)| [twin, self.graph.original(twin)])
-    }
-
-    /// Whether two columns are one value: copies, computed alike, or equal by a join.
-    pub(in crate::resolve) fn same_value(&self, a: ColumnId, b: ColumnId) -> bool {
-        let (a, b) = (self.graph.original(a), self.graph.original(b));
-        let definition = |column| match &self.graph.column(column).making {
-            Making::Computed(expr) => {
-                let mut expr = expr.clone();
-                expr.substitute(&|part| Some(self.graph.read(self.graph.original(part))));
-                Some(expr)
-            }
-            _ => None,
-        };
-        a == b || self.twins_of(a).any(|twin| twin == b) || (definition(a).is_some() && definition(a) == definition(b))
-    }
-
-    /// Whether the parent's rows hold every value that the child's can have.
-    fn always_has_parent(&self, child: &Arc<Level>, parent: &Level, pairs: &Pairs, by_identity: bool) -> bool {
-        let (own, mut theirs): (Vec<ColumnId>, Vec<ColumnId>) = pairs.iter().copied().unzip();
-        let filled = self.prover.facts(child.node).not_null.contains_all(&own);
-        if by_identity && filled && child.outward().any(|outer| outer.id == parent.id) {
-            return true;
-        }
-        // Down from the parent, as long as no operator drops a value of these columns.
-        let mut complete = Vec::new();
-        let mut node = Some(parent.node);
-        while let Some(at) = node.filter(|at| self.graph.columns_of(*at).contains_all(&theirs)) {
-            complete.extend((theirs == own).then_some(at));
-            match self.graph.op(at) {
-                Op::Pick(pick)
-                    if pick.first == 1
-                        && pick.last != Some(0)
-                        && theirs.iter().all(|column| pick.partition.contains(column)) => {}
-                Op::Group { keys, .. } if theirs.iter().all(|column| keys.iter().any(|(new, _)| new == column)) => {
-                    theirs = theirs
-                        .iter()
-                        .filter_map(|column| keys.iter().find(|(new, _)| new == column))
-                        .map(|(_, old)| *old)
-                        .collect();
-                }
-                op if op.only_adds_columns() => {}
-                _ => break,
-            }
-            node = self.graph.input(at);
-        }
-        // Down from the child, as long as the columns come from one input and are not padded.
-        let from = |at: &NodeId| {
-            let pads = matches!(self.graph.op(*at), Op::Join(join) if join.kind == JoinKind::Full);
-            self.graph.input(*at).filter(|input| {
-                !pads && self.graph.op(*at).carried_inputs() > 0 && self.graph.columns_of(*input).contains_all(&own)
-            })
-        };
-        // A NULL on both sides is the parent's own `null-key`.
-        std::iter::successors(Some(child.node), from).any(|at| complete.contains(&at))
     }
 
     fn guard_parent(

@@ -1,6 +1,7 @@
 //! Targets: which columns are written where.
 
 mod export;
+mod lineage;
 mod link;
 mod names;
 mod stored;
@@ -12,12 +13,13 @@ use grainflow_types::{Code, Type};
 use super::claims::{Shown, columns};
 use super::cursor::Cursor;
 use super::fixes::{listed, spelled};
+use super::infer::{Named, every_path};
 use super::level::Level;
 use super::operators::build;
-use super::record::{Kind, Member, Record};
+use super::record::{Kind, Member, Reach, Record};
 use super::sets::{Sets, unknown};
 use super::{Resolved, Resolver};
-use crate::catalog::TableName;
+use crate::catalog::{TableName, TableState};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::functions;
 use crate::graph::{ColumnId, Expr, Output, Selection, TableOutput, TableTarget, TargetColumn};
@@ -41,10 +43,10 @@ impl Resolver {
         let in_subflow = self.namespace != 0;
         let about = self.about(self.step());
         (about.kind, about.always_runs) = if in_subflow { ("fields", false) } else { ("target", true) };
-        let exprs = target.link.iter().flat_map(|link| &link.value).chain(&target.delete_when).collect();
-        let mut cursor = self.open_reading(&target.reading, exprs, None)?;
+        let named = Named::of(target.link.iter().flat_map(|link| &link.value).chain(&target.delete_when));
+        let mut cursor = self.open_reading(&target.reading, named, None)?;
         if in_subflow {
-            return Ok(Sets::of(self.new_set(cursor, &target.reading)));
+            return self.subflow_output(target, cursor).map(Sets::of);
         }
         self.refuse_shared_destination(target);
         let record = self.shape(&mut cursor, &target.reading.shape);
@@ -58,6 +60,24 @@ impl Resolver {
                 self.file_target(target, (path, *format, widths), cursor, record)
             }
         }
+    }
+
+    /// A subflow's target is not written: it gives the fields that it would write, held to its `key`.
+    fn subflow_output(&mut self, target: &Target, cursor: Cursor) -> Resolved<Arc<Level>> {
+        let level = self.new_set(cursor, &target.reading);
+        let mut record = Record::clone(&level.record);
+        let flat = Record::of(record.flat());
+        if matches!(target.destination.value, Destination::Table(_)) {
+            record.members = flat.members.clone();
+            record.add_outer(&level.record, Reach::Carried);
+        }
+        let level = level.with_record(record);
+        let Some(key) = target.key.as_ref().filter(|_| target.parent.is_none()) else { return Ok(level) };
+        let fields = self.declared_fields(&flat, &key.value)?;
+        let purpose = format!("is the `key` of `{}`", self.step_name());
+        let node = self.require_key(&level, &fields, &purpose, "keep one record of each with a `dedup` step");
+        self.name_declared_key(node, &fields, key.span);
+        Ok(level.with_node(node))
     }
 
     /// The values that a flat target takes.
@@ -106,55 +126,58 @@ impl Resolver {
         let mut node = self.rebase(&mut cursor);
         let record = self.ordinal(&mut node, &self.total_order(&cursor.level));
         let level = cursor.level.with_node(node);
-        let (key, key_proved) = self.target_key(target, &level, &fields, link.as_ref())?;
-        let facts = self.prover.facts(node);
-        let column = |(name, column): &(String, ColumnId)| {
-            let linked = link.as_ref().is_some_and(|link| link.to.columns.iter().any(|(own, ..)| own == name));
-            let not_null = facts.not_null.contains(*column) || linked;
-            let required =
-                linked || key.contains(name) || (not_null && self.promised.contains(self.graph.original(*column)));
-            TargetColumn { name: name.clone(), ty: self.graph.column(*column).ty, not_null, required }
-        };
-        let columns = fields.iter().map(column).collect();
-        let resolved = TableTarget {
-            name: target.reading.name.text.clone(),
-            span: self.step_span(),
-            table: table.clone(),
-            state,
-            columns,
-            key_proved,
-            id: target.id.as_ref().map(|id| id.text.clone()),
-            parent: link.as_ref().map(|link| link.to.clone()),
-            mode,
-            deletes: delete.is_some(),
-            version: target
-                .version
-                .as_ref()
-                .map(|name| self.written_field(name, &fields))
-                .transpose()?
-                .map(|(name, _)| name),
-            effective: self.effective(target, mode)?,
-            overwrite: self
-                .each(&target.overwrite, |this, name| this.written_field(name, &fields).map(|(name, _)| name))?,
-            allow_deletes: target.allow_deletes,
-            distribute_by: self.distribute_by(target, &key, link.as_ref())?,
-            rejects_upstream: false,
-            key,
-        };
+        let resolved = self.table_layout(target, (table, state, mode), &level, &fields, link.as_ref())?;
         let index = self.outputs.iter().filter(|output| matches!(output, Output::Table(_))).count();
         let written =
             Written { index, target: resolved.clone(), level: level.clone(), columns: fields.clone(), record };
         let rows = Selection::new(node, self.step(), fields.clone());
         let parent_record = link.map(|link| link.parent_record);
-        self.outputs.push(Output::Table(Box::new(TableOutput {
-            target: resolved,
-            rows,
-            record,
-            parent_record,
-            delete,
-            rejects: Vec::new(),
-        })));
+        let output = TableOutput { target: resolved, rows, record, parent_record, delete, rejects: Vec::new() };
+        self.outputs.push(Output::Table(Box::new(output)));
         Ok(Sets { written: Some(written), ..Sets::of(self.written_level(&level, &fields)) })
+    }
+
+    /// A table's columns and keys, and the options that name them.
+    fn table_layout(
+        &mut self,
+        target: &Target,
+        (table, state, mode): (&TableName, TableState, Mode),
+        level: &Arc<Level>,
+        fields: &Shown,
+        link: Option<&Link>,
+    ) -> Resolved<TableTarget> {
+        let key = self.target_key(target, level, fields, link);
+        let version = self.each(&target.version, |this, name| Ok(this.written_field(name, fields)?.0));
+        let overwrite = self.each(&target.overwrite, |this, name| Ok(this.written_field(name, fields)?.0));
+        let effective = self.effective(target, mode);
+        let (key, key_proved) = key?;
+        let facts = self.prover.facts(level.node);
+        let column = |(name, column): &(String, ColumnId)| {
+            let linked = link.is_some_and(|link| link.to.columns.iter().any(|(own, ..)| own == name));
+            let not_null = facts.not_null.contains(*column) || linked;
+            let required =
+                linked || key.contains(name) || (not_null && self.promised.contains(self.graph.original(*column)));
+            TargetColumn { name: name.clone(), ty: self.graph.column(*column).ty, not_null, required }
+        };
+        Ok(TableTarget {
+            name: target.reading.name.text.clone(),
+            span: self.step_span(),
+            table: table.clone(),
+            state,
+            columns: fields.iter().map(column).collect(),
+            key_proved,
+            id: target.id.as_ref().map(|id| id.text.clone()),
+            parent: link.map(|link| link.to.clone()),
+            mode,
+            deletes: target.delete_when.is_some(),
+            version: version?.pop(),
+            effective: effective?,
+            overwrite: overwrite?,
+            allow_deletes: target.allow_deletes,
+            distribute_by: self.distribute_by(target, &key, link)?,
+            rejects_upstream: false,
+            key,
+        })
     }
 
     /// A target's rows with just the fields that it writes.
@@ -225,7 +248,7 @@ impl Resolver {
             edits = self.add_step(&step, &format!("from: {}, dedup: [{}]", self.text(from.span), read.join(", ")));
             edits.push((from.span, step));
         }
-        self.refuse(
+        self.report(
             Diagnostic::error(
                 Code::KeyTooCoarse,
                 format!("several rows of `{}` share one {}", level.path, listed(&names)),
@@ -234,7 +257,8 @@ impl Resolver {
             .label(coarse.span, coarse.reason.clone())
             .fix("keep one row of each with `dedup`", edits)
             .help("or add to `key` the fields that tell the rows apart"),
-        )
+        );
+        Ok((names, false))
     }
 
     /// One of the target's own columns.
@@ -263,7 +287,7 @@ impl Resolver {
             Vec::new(),
             Default::default(),
         );
-        if !super::infer::every_path(written).is_empty() {
+        if !every_path(written).is_empty() {
             return self.refuse(fault);
         }
         let value = self.expr(&mut Cursor::new(Arc::new(nowhere)), written)?;

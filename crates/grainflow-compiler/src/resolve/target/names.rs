@@ -1,5 +1,8 @@
 //! Names and places that two things would share, or that a database would cut.
 
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+
 use grainflow_types::Code;
 
 use super::link::Link;
@@ -60,7 +63,7 @@ impl Resolver {
     }
 
     pub(super) fn refuse_colliding(&mut self, names: &[(&str, Span)]) -> Resolved<()> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let twice: Vec<_> = names.iter().filter(|(name, _)| !seen.insert(name.to_lowercase())).collect();
         self.each(twice, |this, (name, span)| {
             if this
@@ -90,11 +93,8 @@ impl Resolver {
                 same_letters(&a.name, &b.name) && schema(a) == schema(b)
             }
             (Destination::File { path: a, .. }, Destination::File { path: b, .. }) => {
-                let parts = |path: &std::path::Path| {
-                    path.components()
-                        .filter(|part| *part != std::path::Component::CurDir)
-                        .collect::<std::path::PathBuf>()
-                };
+                let parts =
+                    |path: &Path| path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>();
                 parts(a) == parts(b)
             }
             _ => false,

@@ -1,5 +1,6 @@
-//! `union` and `merge`: several sets as one.
+//! `union`: several sets, one after the other.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use grainflow_types::{Code, Type, Value};
@@ -7,16 +8,16 @@ use grainflow_types::{Code, Type, Value};
 use crate::diagnostic::Diagnostic;
 use crate::functions;
 use crate::grain::{Home, Homes};
-use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, Op};
+use crate::graph::{ColumnId, Expr, Making, NodeId, Op};
 use crate::resolve::adopt::with_enclosing;
-use crate::resolve::claims::Shown;
 use crate::resolve::cursor::Cursor;
+use crate::resolve::fixes::spelled;
 use crate::resolve::level::Level;
-use crate::resolve::operators::{build, integer, reduction, rising, text};
+use crate::resolve::operators::{integer, reduction, rising, text};
 use crate::resolve::record::{Kind, Member, Reach, Record};
 use crate::resolve::sets::words;
 use crate::resolve::{Resolved, Resolver};
-use crate::syntax::{Name, Path, Reading, Shape};
+use crate::syntax::{Path, Reading, Shape};
 
 /// One input of a union, with its fields flattened.
 struct Part<'a> {
@@ -75,7 +76,7 @@ impl Resolver {
         let (span, facts) = (self.step_span(), self.prover.assume(node));
         facts.key = vec![number, place];
         facts.depend(&[number], &[input]);
-        if names.iter().enumerate().all(|(index, name)| !names[..index].contains(name)) {
+        if names.iter().collect::<HashSet<_>>().len() == names.len() {
             facts.depend(&[input], &[number]);
         }
         homes.iter().for_each(|(key, column)| facts.depend(key, &[*column]));
@@ -90,27 +91,21 @@ impl Resolver {
 
     /// A field's value in each input, in one type; or why it has none.
     fn united(&self, name: &str, parts: &[Part]) -> Result<Vec<Expr>, Kind> {
-        let value = |part: &Part| {
-            match part.record.named(name).map(|member| &member.kind) {
+        let value = |part: &Part| match part.record.named(name).map(|member| &member.kind) {
             Some(Kind::Value(column)) => Ok(self.graph.read(*column)),
             Some(other) => Err(other.clone()),
-            None => Err(Kind::Faulty(Arc::new(
-                Diagnostic::error(Code::UnknownName, format!("`{}` has no field `{name}`, which another input of the union has", part.level.path))
-                    .label(part.path.span, format!("this lacks `{name}`"))
-                    .help(format!("add it there with `derive: {{ {name}: null }}`, or leave it out with `except: [{name}]` on the union")),
-            ))),
-        }
+            None => Err(Kind::Faulty(Arc::new(lacking(part, name)))),
         };
         self.unified(name, parts.iter().map(value).collect::<Result<_, _>>()?)
     }
 
-    fn unified(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>, Kind> {
+    pub(super) fn unified(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>, Kind> {
         // A field that is only ever NULL takes the type of the others.
         let untyped = |value: Expr| match value
             .as_column()
             .map(|column| &self.graph.column(self.graph.original(column)).making)
         {
-            Some(crate::graph::Making::Computed(null)) if *null == functions::literal(Value::Null) => null.clone(),
+            Some(Making::Computed(null)) if *null == functions::literal(Value::Null) => null.clone(),
             _ => value,
         };
         functions::unify(values.into_iter().map(untyped).collect()).map_err(|error| {
@@ -176,6 +171,8 @@ impl Resolver {
         together.sort_unstable();
         together.dedup();
         candidates.push(together);
+        let mut seen = HashSet::new();
+        candidates.retain(|candidate| seen.insert(candidate.clone()));
         let mut keys = Vec::new();
         for candidate in candidates {
             let holds = |strict: bool| {
@@ -196,90 +193,8 @@ impl Resolver {
         keys
     }
 
-    pub(super) fn merge(&mut self, reading: &Reading, inputs: &[Path], by: &[Name]) -> Resolved<Arc<Level>> {
-        let parts = self.each(inputs, |this, path| this.merge_input(path, by))?;
-        let mut node = parts[0].0;
-        let mut keys = parts[0].2.clone();
-        for (right, _, theirs) in &parts[1..] {
-            let on = self.each(keys.iter().zip(theirs).zip(by), |this, ((own, theirs), name)| {
-                functions::call("=", vec![this.graph.read(*own), this.graph.read(*theirs)])
-                    .map_err(|error| this.faulty(error, name.span, &[]))
-            })?;
-            node = self.join(node, *right, Join { one_left: true, one_right: true, ..Join::new(JoinKind::Full, on) });
-            for ((key, theirs), name) in keys.iter_mut().zip(theirs).zip(by) {
-                *key = self.compute(
-                    &mut node,
-                    &name.text,
-                    build("coalesce", [self.graph.read(*key), self.graph.read(*theirs)]),
-                );
-            }
-            let facts = self.prover.assume(node);
-            facts.add_not_null(&keys);
-            facts.add_key(&keys);
-        }
-        let node = self.pass(node);
-        self.prover.assume(node).name_key(keys.clone(), by[0].span.to(by[by.len() - 1].span));
-        let level =
-            Level::top(self.levels.fresh(), &self.step_name(), self.step_span(), node, keys.clone(), Record::default());
-        let mut cursor = Cursor::new(Arc::new(level));
-        let mut record = Record::of(by.iter().zip(&keys).map(|(name, key)| Member::value(&name.text, *key)).collect());
-        for (name, _) in
-            field_names(parts.iter().map(|(_, record, _)| record)).into_iter().filter(|(_, reach)| *reach == Reach::Own)
-        {
-            if record.named(&name).is_none() {
-                let kind = self.latest_value(&mut cursor, &name, parts.iter().map(|(_, record, _)| record));
-                record.members.push(Member { name, kind, reach: Reach::Own });
-            }
-        }
-        record.inputs =
-            inputs.iter().zip(parts).map(|(path, (_, record, _))| (words(path), Arc::new(record))).collect();
-        let node = self.flush(&mut cursor);
-        Ok(self.combined(Level { node, record: Arc::new(record), ..Level::clone(&cursor.level) }, reading))
-    }
-
-    /// One input of a merge, held to its key: its rows, its flattened fields and its key.
-    fn merge_input(&mut self, path: &Path, by: &[Name]) -> Resolved<(NodeId, Record, Vec<ColumnId>)> {
-        let mut cursor = Cursor::new(self.set(path, "merge")?);
-        let key: Shown = self.each(by, |this, name| {
-            let column = this.field(&mut cursor, name)?;
-            this.refuse_json(column, name.span, "cannot be part of a key").map(|()| (name.text.clone(), column))
-        })?;
-        self.rebase(&mut cursor);
-        let purpose = format!("`{}` merges by", self.step_name());
-        let node = self.require_key(
-            &cursor.level,
-            &key,
-            &purpose,
-            "keep one record of each with a `dedup` step on that input",
-        );
-        let key: Vec<ColumnId> = key.into_iter().map(|(_, column)| column).collect();
-        let flat =
-            Level { node, parent: None, record: Arc::new(flattened(&cursor.level)), ..Level::clone(&cursor.level) };
-        let adopted = self.adopt(&Arc::new(flat), &key);
-        Ok((adopted.node, Record::clone(&adopted.record), key.iter().map(|column| adopted.renamed(*column)).collect()))
-    }
-
-    /// A field from the last input that has it, and not as NULL.
-    fn latest_value<'a>(
-        &mut self,
-        cursor: &mut Cursor,
-        name: &str,
-        records: impl DoubleEndedIterator<Item = &'a Record>,
-    ) -> Kind {
-        let members = records.rev().filter_map(|record| record.named(name).filter(|member| member.reach == Reach::Own));
-        let values =
-            members.map(|member| member.column().map(|column| self.graph.read(column)).ok_or(member.kind.clone()));
-        match values.collect::<Result<Vec<_>, _>>().and_then(|values| self.unified(name, values)) {
-            Ok(mut values) => {
-                let value = if values.len() == 1 { values.swap_remove(0) } else { build("coalesce", values) };
-                Kind::Value(self.define(cursor, name, value, self.step_span()))
-            }
-            Err(kind) => kind,
-        }
-    }
-
     /// Shapes the result. A field that does not fit is an error, unless the shape leaves it out.
-    fn combined(&mut self, level: Level, reading: &Reading) -> Arc<Level> {
+    pub(super) fn combined(&mut self, level: Level, reading: &Reading) -> Arc<Level> {
         let mut level = self.shaped(&mut Cursor::new(Arc::new(level)), &reading.shape);
         if !matches!(reading.shape, Shape::Fields(_)) {
             for member in &mut Arc::make_mut(&mut level.record).members {
@@ -291,6 +206,13 @@ impl Resolver {
         }
         Arc::new(level)
     }
+}
+
+fn lacking(part: &Part, name: &str) -> Diagnostic {
+    let (set, field) = (&part.level.path, spelled(name));
+    Diagnostic::error(Code::UnknownName, format!("`{set}` has no field `{name}`, which another input of the union has"))
+        .label(part.path.span, format!("this lacks `{name}`"))
+        .help(format!("add it there with `derive: {{ {name}: null }}`, or say `except: [{field}]` on the union"))
 }
 
 /// A level's values with single instances flattened, and those that only a name reaches.
@@ -305,12 +227,15 @@ pub fn flattened(level: &Arc<Level>) -> Record {
 }
 
 /// The names in any of the records, each once. A name is taken by default if it is in any of them.
-fn field_names<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<(Arc<str>, Reach)> {
-    let mut all = Record::default();
+pub fn field_names<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<(Arc<str>, Reach)> {
+    let (mut names, mut places) = (Vec::new(), HashMap::new());
     for member in records.flat_map(|record| &record.members) {
-        if all.named(&member.name).is_none_or(|known| known.reach != Reach::Own && member.reach == Reach::Own) {
-            all.set(member.clone());
+        let place = *places.entry(member.name.to_lowercase()).or_insert(names.len());
+        match names.get_mut(place) {
+            None => names.push((member.name.clone(), member.reach)),
+            Some((_, reach)) if member.reach == Reach::Own => *reach = Reach::Own,
+            Some(_) => {}
         }
     }
-    all.members.into_iter().map(|member| (member.name, member.reach)).collect()
+    names
 }
