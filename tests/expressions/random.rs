@@ -3,9 +3,11 @@
 use grainflow_compiler::functions::can_fail;
 use grainflow_compiler::graph::Expr;
 use grainflow_types::{Code, Type, Value};
+use serde_json::{Map, json};
 
 use super::engines::{Answer, Column, Engines};
 use super::generator::{self, ROWS, Random};
+use crate::support::Sandbox;
 
 const EXPRESSIONS_PER_SEED: usize = 150;
 
@@ -72,6 +74,66 @@ fn numbers_round_alike() {
         ];
         random.pick(&forms).replace('@', &random.below(12).to_string())
     });
+}
+
+/// A flow puts expressions into filters, chains and printed scripts, where a planner may move them.
+#[test]
+fn a_flow_gives_what_its_expressions_give() {
+    for seed in generator::seeds(1) {
+        let mut random = Random(seed);
+        let mut columns = generator::columns(&mut random);
+        columns.push(Column {
+            name: "place",
+            ty: Type::Integer,
+            values: (0..ROWS as i64).map(Value::Integer).collect(),
+        });
+        let fields: Map<_, _> =
+            columns.iter().map(|column| (column.name.to_owned(), json!(column.ty.to_string()))).collect();
+        let cell = |value: &Value| if *value == Value::Null { json!(null) } else { json!(value.to_string()) };
+        let record =
+            |row: usize| columns.iter().map(|c| (c.name.to_owned(), cell(&c.values[row]))).collect::<Map<_, _>>();
+        let records = json!((0..ROWS).map(record).collect::<Vec<_>>());
+        let engines = Engines::new(columns);
+        let cases = cases(&mut random, &engines, |random| {
+            let kind = random.pick(&['I', 'E', 'T', 'B', 'D', 'M']);
+            format!("cast({} as text)", generator::expression(random, kind, 3))
+        });
+        let (mut steps, mut targets, mut expected) = (Map::new(), Map::new(), Vec::new());
+        for (number, (text, expr)) in cases.iter().step_by(4).enumerate() {
+            // The rows on which it fails are removed first, and then it must not.
+            let answers = engines.on_sqlite(expr).into_iter().enumerate();
+            let (failing, answers): (Vec<_>, Vec<_>) =
+                answers.partition(|(_, answer)| matches!(answer, Answer::Error(..)));
+            let failing: String = failing.iter().map(|(row, _)| format!(", {row}")).collect();
+            let name = format!("out{number}");
+            steps
+                .insert(format!("safe{number}"), json!({"from": "t", "filter": format!("place not in (-1{failing})")}));
+            steps.insert(
+                name.clone(),
+                json!({"from": format!("safe{number}"), "filter": format!("{text} is not null")}),
+            );
+            targets.insert(name.clone(), json!({"from": name, "mode": "replace", "fields": ["place", {"v": text}]}));
+            let line = |(row, answer): &(usize, Answer)| {
+                if let Answer::Is(text) = answer { Some(format!("{row} | {text}")) } else { None }
+            };
+            expected.push((name, text, answers.iter().filter_map(line).collect::<Vec<_>>()));
+        }
+        drop(engines);
+        let flow = json!({"sources": {"t": {"file": "t.json", "fields": fields}}, "steps": steps, "targets": targets});
+        for sandbox in Sandbox::both() {
+            sandbox.write("t.json", records.to_string());
+            sandbox.flow(&format!("{flow:#}").replace('\u{2028}', "\\u2028"));
+            for run in
+                [Sandbox::run, Sandbox::run_as_script].into_iter().take(if sandbox.is_postgres() { 2 } else { 1 })
+            {
+                run(&sandbox, &[]).succeeds();
+                for (name, text, rows) in &expected {
+                    let found = sandbox.rows(&format!("select * from {name} order by place"));
+                    assert_eq!(&found, rows, "seed {seed} on {}: {text}", sandbox.engine());
+                }
+            }
+        }
+    }
 }
 
 fn compare(columns: impl Fn(&mut Random) -> Vec<Column>, expression: impl Fn(&mut Random) -> String) {
