@@ -96,8 +96,7 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
     let found = at(draft, &path);
     // SQLite would look the value up anew at each mention, and render it as text each time.
     let bound = draft.is_sqlite() && !path.is_empty();
-    let json =
-        if bound { "_json".to_owned() } else { if path.is_empty() { found.clone() } else { format!("({found})") } };
+    let json = if bound { "_json".to_owned() } else { found.clone() };
     draft.may_raise_if(!draft.is_sqlite() && draft.ty == Type::Date, Code::BadValue);
     let mut branches = match wanted {
         // The first character saves parsing, unless space comes before it.
@@ -106,8 +105,8 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
             format!("WHEN unicode({json}) = {}{spaced} THEN {json}", if kind == "array" { b'[' } else { b'{' })
         }
         Wanted::Container(kind) => format!("WHEN {} = '{kind}' THEN {found}", kind_at(draft, &path)),
-        _ if draft.is_sqlite() => substitute(&usual_on_sqlite(draft.ty), &[&json]),
-        _ => substitute(&usual_on_postgres(draft.ty), &[&json, &text_at(draft, &path)]),
+        _ if draft.is_sqlite() => substitute(&branches_on_sqlite(draft.ty), &[&json]),
+        _ => substitute(&branches_on_postgres(draft.ty), &[&json, &text_at(draft, &path)]),
     };
     let shown = substitute(draft.pick("substr({0}, 1, 200)", "left({0}::text, 200)"), &[&json]);
     let refusal = match wanted {
@@ -176,7 +175,7 @@ fn kind_at(draft: &Draft, path: &[&str]) -> String {
 }
 
 /// The first branches of a CASE, for the JSON text in `{0}`.
-fn usual_on_sqlite(ty: Type) -> String {
+fn branches_on_sqlite(ty: Type) -> String {
     match ty {
         Type::Text => concat!(
             r#"WHEN unicode({0}) = 34 AND instr({0}, '\') = 0 THEN trim({0}, '"') "#,
@@ -214,7 +213,7 @@ fn by_float(precision: u8, scale: u8) -> String {
 }
 
 /// The first branches of a CASE, for the `jsonb` in `{0}` and its text in `{1}`.
-fn usual_on_postgres(ty: Type) -> String {
+fn branches_on_postgres(ty: Type) -> String {
     // In the order of `jsonb`, only numbers lie between numbers.
     let exact = |least: String, most: String, name: &str| {
         let places = format!("min_scale({{0}}::numeric) <= {}", ty.scale());
@@ -238,7 +237,7 @@ fn usual_on_postgres(ty: Type) -> String {
     }
 }
 
-/// For a type that the usual branches do not settle: the value, or NULL if it does not fit.
+/// For a type that those branches do not settle: the value, or NULL if it does not fit.
 fn parsed(draft: &mut Draft, json: &str, path: &[&str]) -> Option<String> {
     let ty = draft.ty;
     let text = if draft.is_sqlite() { format!("{json} ->> '$'") } else { text_at(draft, path) };
