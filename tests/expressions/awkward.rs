@@ -66,7 +66,7 @@ fn names_literals_and_parameters_come_back_unchanged() {
                 );
                 let found = sandbox.query(&format!("select * from {}", quoted(&table, "\"")));
                 assert_eq!(found.columns, [&a, &b, &c, &d].map(String::clone), "seed {seed} on {}", sandbox.engine());
-                assert_eq!(found.rows, [expected.clone()], "seed {seed} on {}", sandbox.engine());
+                assert_eq!(found.rows, std::slice::from_ref(&expected), "seed {seed} on {}", sandbox.engine());
                 sandbox.execute(&format!("drop table {}", quoted(&table, "\"")));
             }
         }
