@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use grainflow_types::{Code, FieldKind, ReadOptions, ValueReader, read_value};
+use grainflow_types::{FieldKind, ReadOptions, ValueReader, read_value};
 
 use crate::excel::{STAFF, archive, workbook};
 use crate::support::{Source, layout, matching, read, source};
@@ -127,14 +127,14 @@ fn record_types() {
 fn json() {
     let fields = "id integer, j json, o one match k=a { k text }, l many { n money, m many { value text at . } }";
     let mut readers = ["a.json", "a.jsonl"].map(|name| reader(source(name, "", fields).root("r")));
-    let mut whole = source("a.json", "", "value json at .");
+    let mut whole = source("a.json", "", "value json at .").rejecting();
     let sample = r#"{"x": [true, -0.5E+3], "r": [{"id": 1, "j": {"a": null}, "o": [{"k": "a\u00e9\ud83d\ude00\n"}], "L": [{"n": 1.5, "m": ["é"]}]}]}"#;
     fuzz(&[sample.as_bytes()], |bytes| {
         readers.iter_mut().for_each(|read| read(bytes));
         // serde_json must agree on what is JSON.
         if let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.starts_with('{') && !text.ends_with('\x1a')) {
             whole.hold(bytes);
-            let malformed = read(&whole.plan).is_err_and(|failure| failure.code == Code::BadShape);
+            let malformed = read(&whole.plan).is_err();
             assert_eq!(malformed, serde_json::from_str::<serde::de::IgnoredAny>(text).is_err());
         }
     });
