@@ -44,6 +44,9 @@ pub enum Content {
     /// The line on which this node starts: the table's own, or a `one` inside it (NULL if absent).
     Line(FieldPath),
     File,
+    /// The `Row` of the record's first child in this collection, or NULL if it has none.
+    FirstChild(FieldPath),
+    LastChild(FieldPath),
     /// A value of the record, or of a `one` inside it.
     Field(FieldPath),
     /// Why the record was rejected.

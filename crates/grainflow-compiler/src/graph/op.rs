@@ -10,7 +10,7 @@ use crate::syntax::{Frame, QueryPart};
 #[derive(Debug, Clone)]
 pub enum Op {
     Scan(Scan),
-    /// One row for each element of a JSON array.
+    /// One row for each element of a JSON array. Inside a lateral join, it has no input.
     Unnest {
         array: ColumnId,
         element: ColumnId,
@@ -95,6 +95,8 @@ pub struct Join {
     pub keeps_left: bool,
     /// The right rows are the children of the left ones: each has a parent in the left's source.
     pub children: bool,
+    /// The right input runs once for each left row, and reads these columns of it.
+    pub lateral: Option<Vec<ColumnId>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -197,7 +199,9 @@ impl Op {
             }
             Op::Rename(pairs) => pairs.iter().filter(|(new, _)| wanted.contains(*new)).map(|(_, old)| *old).collect(),
             Op::Filter(condition) => condition.columns(),
-            Op::Join(join) => join.on.iter().flat_map(Expr::columns).collect(),
+            Op::Join(join) => {
+                join.on.iter().flat_map(Expr::columns).chain(join.lateral.iter().flatten().copied()).collect()
+            }
             Op::Group { keys, values } => {
                 let values = values.iter().filter(|value| wanted.contains(value.column));
                 let read = values.flat_map(|value| [call_columns(&value.call), sorted(&value.order)].concat());
@@ -282,7 +286,7 @@ impl Join {
     /// A join of which nothing more is known.
     pub fn new(kind: JoinKind, on: Vec<Expr>) -> Join {
         let keeps_left = matches!(kind, JoinKind::Left | JoinKind::Full);
-        Join { kind, on, one_right: false, one_left: false, keeps_left, children: false }
+        Join { kind, on, one_right: false, one_left: false, keeps_left, children: false, lateral: None }
     }
 
     /// A join that adds the columns of one row at most.

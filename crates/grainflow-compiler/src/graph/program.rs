@@ -12,6 +12,8 @@ pub struct Program {
     pub checks: Vec<Check>,
     /// Each comes after its parent, and after the targets that it looks up.
     pub outputs: Vec<Output>,
+    /// It was compiled against a database, so grainflow's own SQLite runs it, and not a stock shell.
+    pub on_database: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -8,6 +8,7 @@ use petgraph::visit::Dfs;
 
 use super::claims::Test;
 use super::{About, Resolver};
+use crate::catalog::TableState;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::graph::{Check, Needs, Op, Output, Program, ScanSource, StepId};
 use crate::syntax::Mode;
@@ -46,6 +47,7 @@ impl Resolver {
             }
         }
         self.program.sources = self.sources.clone();
+        self.program.on_database = self.tables.values().flatten().any(|state| *state != TableState::Unknown);
         self.program.graph = self.graph.clone();
         for filter in settled {
             let inputs = self.graph.inputs(filter);

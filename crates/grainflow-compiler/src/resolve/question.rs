@@ -114,6 +114,7 @@ impl Resolver {
             graph: self.graph.clone(),
             sources,
             checks: Vec::new(),
+            on_database: self.program.on_database,
             outputs: tables.cloned().chain(rows.into_iter().map(Output::Rows)).collect(),
         }
     }

@@ -13,6 +13,7 @@ use crate::script::{Action, Guard, Script, Statement};
 use crate::syntax::Mode;
 
 pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure> {
+    let left_to_table = lowering.optimize && !lowering.distributed && optimize::leave_key_to_constraint(&mut program);
     let targets: Vec<TableTarget> = program.tables().map(|table| table.target.clone()).collect();
     let mut writer = Writer::new(&targets, lowering.dialect, lowering.distributed)?;
     let extras = add_extra_columns(&mut program, &writer);
@@ -23,13 +24,13 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
     queries.stage_sources();
     let waits = waits_for(&program);
     let tables: Vec<&TableOutput> = program.tables().collect();
+    let (checks, explaining) = program.checks.split_at(program.checks.len() - usize::from(left_to_table));
     let reads = |written: Option<usize>, queries: &mut Queries| {
         queries.check_stored_values(written);
-        program
-            .checks
+        checks
             .iter()
             .filter(|check| waits.get(&check.offenders.node).copied() == written)
-            .for_each(|check| guard(queries, check));
+            .for_each(|check| push_guard(queries, check));
         program
             .outputs
             .iter()
@@ -47,7 +48,10 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
         });
         let query = queries.select(&table.rows, columns.collect());
         let rejects = table.rejects.iter().map(|node| queries.any_row(*node, table.rows.step)).collect();
+        let explanation = explaining.first().filter(|_| index == 0).map(|check| guard(&mut queries, check));
+        let before = queries.output().statements.len();
         writer.write(index, write::Rows { query, rejects, ..extras }, &mut queries.output());
+        explain_violations(&mut queries.output().statements[before..], explanation);
         reads(Some(index), &mut queries);
     }
     writer.end(&mut queries.output());
@@ -130,10 +134,15 @@ fn snapshot(program: &Program, tables: &[&TableOutput], waits: &HashMap<NodeId, 
     }
 }
 
-fn guard(queries: &mut Queries, check: &Check) {
+fn push_guard(queries: &mut Queries, check: &Check) {
+    let (action, span) = (Action::Guard(guard(queries, check)), Some(queries.span(check.offenders.step)));
+    queries.push(Statement { comment: format!("Guard: {}.", check.claim), span, action });
+}
+
+fn guard(queries: &mut Queries, check: &Check) -> Guard {
     let mut columns = queries.typed(&check.offenders);
     columns.truncate(columns.len() - usize::from(check.counted));
-    let guard = Guard {
+    Guard {
         code: check.code,
         message: check.message.clone(),
         help: check.help.clone(),
@@ -141,9 +150,18 @@ fn guard(queries: &mut Queries, check: &Check) {
         columns,
         stored: false,
         counted: check.counted,
-    };
-    let span = Some(queries.span(check.offenders.step));
-    queries.push(Statement { comment: format!("Guard: {}.", check.claim), span, action: Action::Guard(guard) });
+    }
+}
+
+/// Where a constraint stands in for a source's guard, that guard is the first to say why it broke.
+fn explain_violations(statements: &mut [Statement], explanation: Option<Guard>) {
+    for statement in statements {
+        if let Action::Execute(execute) = &mut statement.action
+            && !execute.on_violation.is_empty()
+        {
+            execute.on_violation.splice(0..0, explanation.clone());
+        }
+    }
 }
 
 /// The rows of a file target or of a question.

@@ -113,6 +113,10 @@ impl<'a> Records<'a> {
         let latest =
             Latest { serial: self.serial, row: before.row + 1, index: if has_sibling { before.index + 1 } else { 1 } };
         self.latest[id] = latest;
+        let [first, last] = node.ends;
+        for (table, column) in [first.filter(|_| !has_sibling), last].into_iter().flatten() {
+            self.tables[table].set(column, Reading::Integer(latest.row));
+        }
         let Some(table) = node.table else { return Ok(()) };
         if node.repeats {
             if self.tables[table].is_full() {
@@ -255,7 +259,7 @@ impl<'a> Records<'a> {
                 Content::File => Reading::Text(&self.file),
                 Content::Reason => Reading::Text(&reason),
                 Content::Raw => Reading::Text(&raw),
-                Content::Parent | Content::Field(_) => Reading::Null,
+                Content::Parent | Content::Field(_) | Content::FirstChild(_) | Content::LastChild(_) => Reading::Null,
             };
             table.set(place, reading);
         }

@@ -37,6 +37,8 @@ pub struct ShapeNode<'a> {
     pub(super) table: Option<usize>,
     /// The columns that are filled when a record of this node opens.
     pub(super) built_ins: Vec<(usize, &'a Content)>,
+    /// The cells of the parent's table that take the numbers of its first and last record of this node.
+    pub(super) ends: [Option<(usize, usize)>; 2],
     pub(super) not_null: Vec<ValueId>,
 }
 
@@ -70,7 +72,9 @@ impl<'a> Shape<'a> {
         let built_ins = contents.enumerate().filter(|(_, content)| match content {
             Content::Line(of) => *of == path,
             Content::Row | Content::Parent | Content::Index | Content::File => repeats,
-            Content::Field(_) | Content::Reason | Content::Raw => false,
+            Content::Field(_) | Content::FirstChild(_) | Content::LastChild(_) | Content::Reason | Content::Raw => {
+                false
+            }
         });
         let node = field.and_then(Field::node);
         self.nodes.push(ShapeNode {
@@ -78,6 +82,7 @@ impl<'a> Shape<'a> {
             matches: node.map_or(&plan.source.options.matches, |node| &node.matches).as_ref(),
             pattern: node.and_then(|node| node.pattern.as_deref()),
             built_ins: built_ins.collect(),
+            ends: [Content::FirstChild, Content::LastChild].map(|end| self.cell(parent, &end(path.clone()))),
             path: path.clone(),
             field,
             parent,
@@ -102,15 +107,19 @@ impl<'a> Shape<'a> {
     }
 
     fn add_value(&mut self, field: &'a Field, scalar: &'a Scalar, node: NodeId, path: FieldPath) {
-        let content = Content::Field(path.clone());
-        let column = |table: usize| self.plan.tables[table].columns.iter().position(|column| column.content == content);
-        let cell = self.nodes[node].table.and_then(|table| Some((table, column(table)?)));
+        let cell = self.cell(node, &Content::Field(path.clone()));
         let reader = ValueReader::new(scalar, &self.plan.source.options);
         self.nodes[node].values.push(self.values.len());
         if scalar.not_null {
             self.nodes[node].not_null.push(self.values.len());
         }
         self.values.push(ShapeValue { name: self.name_in(node, field), path, field, scalar, node, reader, cell });
+    }
+
+    /// The table of a node's records and its column for `content`, if the flow uses that.
+    fn cell(&self, node: NodeId, content: &Content) -> Option<(usize, usize)> {
+        let table = self.nodes.get(node)?.table?;
+        Some((table, self.plan.tables[table].columns.iter().position(|column| column.content == *content)?))
     }
 
     fn name_in(&self, node: NodeId, field: &Field) -> String {

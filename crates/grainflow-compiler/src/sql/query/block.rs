@@ -73,9 +73,20 @@ impl Block {
         }
     }
 
+    /// A name to put in FROM, for text that sea-query cannot write there. No other name holds a NUL.
+    pub fn marker(&mut self, from: String) -> String {
+        let marker = format!("\0{}", self.table_functions.len());
+        self.table_functions.push((format!("\"{marker}\""), from));
+        marker
+    }
+
     pub fn sql(&self, column: ColumnId) -> SqlExpr {
+        self.value(column).sql
+    }
+
+    pub fn value(&self, column: ColumnId) -> Value {
         match self.values.get(&column) {
-            Some(value) => value.sql.clone(),
+            Some(value) => value.clone(),
             None => unreachable!("an operator reads {column:?}, which its input lacks"),
         }
     }
@@ -89,7 +100,7 @@ impl Queries<'_> {
         let mut block = self.block(self.chain(rows.node, rows.step, above, false));
         let mut selected = Vec::new();
         for Column { name, column, stored } in columns {
-            let mut value = block.values.get(&column).cloned().unwrap_or_else(|| Value::computed(block.sql(column)));
+            let mut value = block.value(column);
             if stored {
                 let site = Site {
                     step: self.graph.step(rows.step).name.clone(),
@@ -133,7 +144,7 @@ impl Queries<'_> {
         let mut fields: Vec<(ColumnId, Field)> = Vec::new();
         let mut selected: Vec<(String, Value)> = Vec::new();
         for column in wanted {
-            let value = block.values.get(column).cloned().unwrap_or_else(|| Value::computed(block.sql(*column)));
+            let value = block.value(*column);
             let twin = selected.iter().find(|(_, known)| known.sql == value.sql).map(|(name, _)| name.clone());
             let name = twin.clone().unwrap_or_else(|| {
                 names.fresh(if *column == ColumnId::UNKNOWN { "place" } else { &self.graph.column(*column).name })
@@ -155,11 +166,21 @@ impl Queries<'_> {
     pub(super) fn block(&mut self, chain: Chain) -> Block {
         let joins = chain.operators.iter().any(|node| matches!(self.graph.op(*node), Op::Join(_) | Op::Unnest { .. }));
         let mut block = Block::new(chain.step, joins);
-        let base = match chain.operators.first().filter(|lowest| self.needs_ordered_input(**lowest)) {
-            Some(group) => self.ordered_input(*group, chain.base),
-            None => self.relation(chain.base, chain.step),
-        };
-        self.select_from(&mut block, &base);
+        if let Some(outer) = self.outer.clone() {
+            (block.values, block.aliases) = (outer.values, outer.aliases);
+        }
+        if let Op::Unnest { array, element, index } = self.graph.op(chain.base)
+            && self.graph.input(chain.base).is_none()
+        {
+            let elements = self.elements(&mut block, *array, *element, *index);
+            block.select.from(elements);
+        } else {
+            let base = match chain.operators.first().and_then(|lowest| Some((*lowest, self.input_order(*lowest)?))) {
+                Some((reader, order)) => self.ordered_input(reader, chain.base, &order),
+                None => self.relation(chain.base, chain.step),
+            };
+            self.select_from(&mut block, &base);
+        }
         for node in chain.operators {
             match self.graph.op(node) {
                 _ if self.only_renames(node) => self.rename(&mut block, node),
@@ -177,7 +198,10 @@ impl Queries<'_> {
                     };
                 }
                 Op::Join(join) => self.join(&mut block, node, join),
-                Op::Unnest { array, element, index } => self.unnest(&mut block, *array, *element, *index),
+                Op::Unnest { array, element, index } => {
+                    let elements = self.elements(&mut block, *array, *element, *index);
+                    block.select.cross_join(elements);
+                }
                 Op::Group { keys, values } => self.group(&mut block, node, keys, values),
                 Op::Window(windows) => self.windows(&mut block, node, windows),
                 Op::Pick(pick) => block = self.pick(block, node, pick),

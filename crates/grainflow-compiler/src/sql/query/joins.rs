@@ -8,7 +8,7 @@ use super::block::{Block, Value};
 use super::merge::Above;
 use super::relation::{Field, Relation};
 use crate::functions::can_fail;
-use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, StepId};
+use crate::graph::{ColumnId, Expr, Join, JoinKind, NodeId, StepId, TableColumn};
 use crate::script::Dialect;
 use crate::sql::layout::lay_out;
 use crate::sql::names::Names;
@@ -31,7 +31,7 @@ impl Queries<'_> {
             } else {
                 SqlExpr::col(field.name.clone())
             };
-            let read = |stored: &crate::graph::TableColumn| {
+            let read = |stored: &TableColumn| {
                 self.renderer.read(bare.clone(), self.graph.column(stored.column).ty, stored.info.as_ref()).value
             };
             let sql = field.stored.as_ref().map_or(bare.clone(), read);
@@ -47,6 +47,9 @@ impl Queries<'_> {
 
     pub(super) fn join(&mut self, block: &mut Block, node: NodeId, join: &Join) {
         let input = self.graph.inputs(node)[1];
+        if let Some(reads) = &join.lateral {
+            return self.lateral(block, input, reads);
+        }
         let right = self.relation(input, block.step);
         if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
             let test = self.has_match(block, input, &right, join);
@@ -157,15 +160,19 @@ impl Queries<'_> {
         )
     }
 
-    pub(super) fn unnest(&mut self, block: &mut Block, array: ColumnId, element: ColumnId, index: ColumnId) {
+    /// Makes an array's elements the block's, and gives what stands for them in FROM.
+    pub(super) fn elements(
+        &mut self,
+        block: &mut Block,
+        array: ColumnId,
+        element: ColumnId,
+        index: ColumnId,
+    ) -> String {
         let alias = block.aliases.fresh(&format!("{}_element", self.graph.column(array).name));
         let elements = self.renderer.elements(block.sql(array), &alias);
-        // No name holds a NUL, so nothing else can be taken for the marker.
-        let marker = format!("\0{}", block.table_functions.len());
-        block.select.cross_join(marker.clone());
-        block.table_functions.push((format!("\"{marker}\""), elements.from));
         block.values.insert(element, Value::computed(elements.element));
         block.values.insert(index, Value::computed(elements.index));
+        block.marker(elements.from)
     }
 
     pub(super) fn union(

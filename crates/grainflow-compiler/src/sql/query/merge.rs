@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Queries;
 use crate::functions::can_fail;
-use crate::graph::{ColumnId, Expr, ExprKind, JoinKind, NodeId, Op, StepId};
+use crate::graph::{ColumnId, Expr, ExprKind, Join, JoinKind, NodeId, Op, StepId};
 use crate::script::Dialect;
 
 /// The operators of one SELECT.
@@ -60,7 +60,7 @@ impl Queries<'_> {
             self.note(node, &mut above);
             chain.operators.push(node);
             chain.base = input;
-            if self.needs_ordered_input(node) {
+            if self.input_order(node).is_some() {
                 break;
             }
         }
@@ -83,6 +83,12 @@ impl Queries<'_> {
             return false;
         }
         match &own.op {
+            // A subquery's result is an expression like any other, and may fail.
+            Op::Join(Join { lateral: Some(_), .. }) => {
+                let results = self.needs.of(self.graph.inputs(node)[1]);
+                let copied = |column| above.mentions.get(&column).is_some_and(|mentions| *mentions > 1);
+                !above.drops_rows && (self.dialect == Dialect::Postgres || !results.iter().any(copied))
+            }
             Op::Filter(_) | Op::Join(_) | Op::Unnest { .. } => true,
             Op::Project { fence, .. } => {
                 let fits = |(column, value): &(ColumnId, Expr)| match above.mentions.get(column) {
@@ -129,13 +135,6 @@ impl Queries<'_> {
         values
             .iter()
             .filter(move |(column, value)| self.needs.of(node).contains(*column) && value.as_column().is_none())
-    }
-
-    /// SQLite 3.40 has no ORDER BY inside an aggregate, so it joins texts in the order they come in.
-    pub(super) fn needs_ordered_input(&self, node: NodeId) -> bool {
-        let Op::Group { values, .. } = self.graph.op(node) else { return false };
-        self.dialect == Dialect::Sqlite
-            && values.iter().any(|value| !value.order.is_empty() && self.needs.of(node).contains(value.column))
     }
 }
 

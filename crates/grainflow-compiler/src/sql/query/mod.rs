@@ -3,6 +3,7 @@
 mod block;
 mod citus;
 mod joins;
+mod lateral;
 mod merge;
 mod pick;
 mod relation;
@@ -45,6 +46,8 @@ pub struct Queries<'a> {
     keys: ColumnSet,
     /// The CTEs of each statement that is being built, innermost last.
     building: Vec<Vec<String>>,
+    /// The query around the subquery that is being built.
+    outer: Option<lateral::Outer>,
     temporary: Vec<String>,
     renderer: Renderer,
     names: Names,
@@ -73,6 +76,7 @@ impl<'a> Queries<'a> {
             tables: HashMap::new(),
             keys: ColumnSet::default(),
             building: Vec::new(),
+            outer: None,
             temporary: Vec::new(),
             renderer: Renderer::new(lowering.dialect),
             names: Names::default(),
@@ -146,7 +150,7 @@ impl<'a> Queries<'a> {
     pub fn finish(mut self) -> Script {
         for name in std::mem::take(&mut self.temporary) {
             let schema = if self.dialect == Dialect::Sqlite { "temp." } else { "" };
-            self.execute(format!("DROP TABLE {schema}{}", identifier(&name)), String::new(), None);
+            self.execute(format!("DROP TABLE {schema}{}", identifier(&name)), "tidy up".to_owned(), None);
         }
         let (mut statements, functions) = self.renderer.finish();
         statements.append(&mut self.statements);
@@ -166,8 +170,13 @@ impl<'a> Queries<'a> {
     }
 
     fn add_cte(&mut self, name: &str, comment: &str, body: &str) {
-        let comment = comment.replace(char::is_control, " ");
-        let cte = format!("-- {comment}\n{} AS (\n{}\n)", identifier(name), indent(body));
+        let cte = match self.outer {
+            // A subquery is laid out with the expression around it, where a comment cannot stand.
+            Some(_) => format!("{} AS ({body})", identifier(name)),
+            None => {
+                format!("-- {}\n{} AS (\n{}\n)", comment.replace(char::is_control, " "), identifier(name), indent(body))
+            }
+        };
         self.building.last_mut().into_iter().for_each(|ctes| ctes.push(cte.clone()));
     }
 
@@ -214,7 +223,11 @@ impl<'a> Queries<'a> {
         keys.sort();
         keys.dedup();
         if self.dialect == Dialect::Postgres && !keys.is_empty() {
-            self.execute(format!("ANALYZE {} ({})", identifier(name), keys.join(", ")), String::new(), None);
+            self.execute(
+                format!("ANALYZE {} ({})", identifier(name), keys.join(", ")),
+                "statistics for the planner".to_owned(),
+                None,
+            );
         }
     }
 

@@ -6,27 +6,62 @@ use super::Queries;
 use super::block::{Block, Value};
 use super::merge::Above;
 use super::relation::Relation;
-use crate::graph::{ColumnId, NodeId, Op, Pick, SortKey};
+use crate::graph::{Aggregate, ColumnId, Needs, NodeId, Op, Pick, SortKey};
 use crate::script::Dialect;
 use crate::sql::template::fill;
 
+enum Form {
+    Limit,
+    DistinctOn,
+    /// The rows of a group are all alike.
+    AnyRow,
+    Extreme(SortKey),
+    /// A grouping takes its bare columns from the first row that it gets. SQLite does not promise
+    /// that, so only the version that grainflow bundles and tests is trusted with it.
+    FirstSorted,
+    Numbered,
+}
+
 impl Queries<'_> {
     pub(super) fn pick(&mut self, mut block: Block, node: NodeId, pick: &Pick) -> Block {
-        // Citus would not know its distribution column under the COLLATE of a DISTINCT ON.
-        let shortcut = pick.takes_first() && self.optimize && self.spread.on_workers(node).is_none();
-        match (self.dialect, &pick.order[..]) {
-            _ if pick.partition.is_empty() => self.limit(&mut block, pick),
-            (Dialect::Postgres, _) if shortcut => self.distinct_on(&mut block, pick),
-            (Dialect::Sqlite, []) if shortcut => drop(
-                block
-                    .select
-                    .add_group_by(pick.partition.iter().map(|key| block.values[key].sql.clone()).collect::<Vec<_>>()),
-            ),
-            (Dialect::Sqlite, [key]) if shortcut && !key.nullable => self.extreme_row(&mut block, pick, key),
-            _ => return self.numbered(block, node, pick),
+        match self.form(node, pick) {
+            Form::Limit => self.limit(&mut block, pick),
+            Form::DistinctOn => self.distinct_on(&mut block, pick),
+            Form::AnyRow | Form::FirstSorted => group_by(&mut block, &pick.partition),
+            Form::Extreme(key) => self.extreme_row(&mut block, pick, &key),
+            Form::Numbered => return self.numbered(block, node, pick),
         }
         block.values.values_mut().for_each(|value| value.loose = false);
         block
+    }
+
+    fn form(&self, node: NodeId, pick: &Pick) -> Form {
+        match (self.dialect, &pick.order[..]) {
+            _ if pick.partition.is_empty() => Form::Limit,
+            _ if !(pick.takes_first() && self.optimize) => Form::Numbered,
+            // Citus would not know its distribution column under the COLLATE of a DISTINCT ON.
+            _ if self.spread.on_workers(node).is_some() => Form::Numbered,
+            (Dialect::Postgres, _) => Form::DistinctOn,
+            (Dialect::Sqlite, []) => Form::AnyRow,
+            (Dialect::Sqlite, [key]) if !key.nullable => Form::Extreme(*key),
+            (Dialect::Sqlite, _) if self.program.on_database => Form::FirstSorted,
+            (Dialect::Sqlite, _) => Form::Numbered,
+        }
+    }
+
+    /// The order in which an operator must get its rows, if it has no way to ask for one itself.
+    /// SQLite 3.40 has no ORDER BY inside an aggregate, and joins texts as they come.
+    pub(super) fn input_order(&self, node: NodeId) -> Option<Vec<SortKey>> {
+        let (keys, order): (Vec<ColumnId>, _) = match self.graph.op(node) {
+            Op::Pick(pick) if matches!(self.form(node, pick), Form::FirstSorted) => (pick.partition.clone(), &pick.order),
+            Op::Group { keys, values } if self.dialect == Dialect::Sqlite => {
+                let ordered =
+                    |value: &&Aggregate| !value.order.is_empty() && self.needs.of(node).contains(value.column);
+                (keys.iter().map(|(_, key)| *key).collect(), &values.iter().find(ordered)?.order)
+            }
+            _ => return None,
+        };
+        Some([together(&keys), order.clone()].concat())
     }
 
     fn limit(&self, block: &mut Block, pick: &Pick) {
@@ -42,8 +77,7 @@ impl Queries<'_> {
     }
 
     fn distinct_on(&self, block: &mut Block, pick: &Pick) {
-        let keys: Vec<SortKey> =
-            pick.partition.iter().map(|key| SortKey { nullable: false, ..SortKey::rising(*key) }).collect();
+        let keys = together(&pick.partition);
         self.qualify(block, &[&keys[..], &pick.order].concat());
         block.distinct_on = Some(self.order_text(block, &keys));
         if !pick.order.is_empty() {
@@ -53,8 +87,7 @@ impl Queries<'_> {
 
     /// Beside one `min` or `max`, SQLite takes every other column from the row that has it.
     fn extreme_row(&self, block: &mut Block, pick: &Pick, key: &SortKey) {
-        let keys: Vec<SqlExpr> = pick.partition.iter().map(|key| block.sql(*key)).collect();
-        block.select.add_group_by(keys);
+        group_by(block, &pick.partition);
         let extreme =
             fill(self.dialect, if key.descending { "max({0})" } else { "min({0})" }, &[block.sql(key.column)]);
         block.values.insert(key.column, Value::computed(extreme));
@@ -82,20 +115,17 @@ impl Queries<'_> {
         outer
     }
 
-    /// The input of a grouping, sorted for the aggregate that joins texts.
-    pub(super) fn ordered_input(&mut self, group: NodeId, input: NodeId) -> Relation {
-        let own = self.graph.node(group);
-        let Op::Group { values, .. } = &own.op else { return self.relation(input, own.step) };
-        let order =
-            values.iter().map(|value| &value.order).max_by_key(|order| order.len()).cloned().unwrap_or_default();
-        let read = own.op.reads(self.needs.of(group), 0);
-        let mut block =
-            self.block(self.chain(input, own.step, Above::finally(read.iter().copied(), true, false), false));
-        block.tail = format!("{} LIMIT -1", self.order_clause(&mut block, &order));
-        let step = self.graph.step(own.step).name.clone();
+    /// The input of `reader`, sorted. The limit keeps SQLite from dropping the order.
+    pub(super) fn ordered_input(&mut self, reader: NodeId, input: NodeId, order: &[SortKey]) -> Relation {
+        let step = self.graph.node(reader).step;
+        let sorted: Vec<ColumnId> = order.iter().map(|key| key.column).collect();
+        let read: Vec<ColumnId> = Needs::of_input(self.graph, reader, self.needs.of(reader), 0, input).iter().collect();
+        let mut block = self.block(self.chain(input, step, Above::finally(sorted.into_iter(), true, false), false));
+        block.tail = format!("{} LIMIT -1", self.order_clause(&mut block, order));
+        let step = self.graph.step(step).name.clone();
         let name = self.names.fresh(&format!("{}_in_order", step.replace('.', "_")));
         let (text, relation) = self.finish_block(block, &read, &name, true);
-        self.add_cte(&name, &format!("{step}: its rows, in the order in which their texts are joined"), &text);
+        self.add_cte(&name, &format!("{step}: its rows, group by group and in order"), &text);
         relation
     }
 
@@ -114,4 +144,14 @@ impl Queries<'_> {
             }
         }
     }
+}
+
+fn group_by(block: &mut Block, keys: &[ColumnId]) {
+    let keys: Vec<SqlExpr> = keys.iter().map(|key| block.sql(*key)).collect();
+    block.select.add_group_by(keys);
+}
+
+/// An order that only brings equal keys together, wherever the engine puts NULLs.
+fn together(keys: &[ColumnId]) -> Vec<SortKey> {
+    keys.iter().map(|key| SortKey { nullable: false, ..SortKey::rising(*key) }).collect()
 }

@@ -76,8 +76,8 @@ impl Queries<'_> {
         let mut block = Block::new(self.graph.node(node).step, false);
         if let ScanSource::Numbers { column, count } = scan.source {
             let rows: Vec<String> = (1..=count).map(|number| format!("({number})")).collect();
-            block.select.from("\0");
-            block.table_functions.push(("\"\0\"".to_owned(), format!("(VALUES {}) AS numbers", rows.join(", "))));
+            let numbers = block.marker(format!("(VALUES {}) AS numbers", rows.join(", ")));
+            block.select.from(numbers);
             block.values.insert(column, Value::computed(SqlExpr::col("column1")));
             return block;
         }
