@@ -93,9 +93,16 @@ pub fn sqlite_text() -> String {
 
 fn part(draft: &mut Draft, wanted: Wanted) -> String {
     let path: Vec<&str> = draft.args.iter().skip(1).filter_map(text_literal).collect();
-    let found = at(draft, &path);
+    let is_binary = draft.reads_binary_json();
+    // In SQLite's binary form, an element that holds others is a blob.
+    let is_element = is_binary && path.is_empty() && !matches!(wanted, Wanted::Container(_));
+    let found = if is_element {
+        "CASE typeof({0}) WHEN 'blob' THEN json({0}) ELSE {0} END".to_owned()
+    } else {
+        at(draft, &path)
+    };
     // SQLite would look the value up anew at each mention, and render it as text each time.
-    let bound = draft.is_sqlite() && !path.is_empty();
+    let bound = is_element || (draft.is_sqlite() && !path.is_empty());
     let json = if bound { "_json".to_owned() } else { found.clone() };
     draft.may_raise_if(!draft.is_sqlite() && draft.ty == Type::Date, Code::BadValue);
     let mut branches = match wanted {
@@ -129,7 +136,13 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
             &format!(" {when} {}", draft.raise(Code::BadValue, "there is no value, but it is `not null`", None));
     }
     let sql = format!("CASE {branches} END");
-    if bound { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql }
+    let sql = if bound { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql };
+    match plain_path(draft, &path).filter(|_| is_binary && wanted == Wanted::Container("array")) {
+        Some(path) => {
+            format!("CASE WHEN json_type({{0}}, {path}) = 'array' THEN jsonb_extract({{0}}, {path}) ELSE {sql} END")
+        }
+        None => sql,
+    }
 }
 
 /// SQLite: the path as a literal, if its names are spelled in JSON in only one way.

@@ -3,8 +3,6 @@
 //! The collection's rows belong to exactly one record, so opening all collections, sorting the rows
 //! back into their owners and joining them to those gives what one look into each collection does.
 
-use std::collections::HashMap;
-
 use super::child_ranges::{Ranges, staged_row};
 use super::same_rows;
 use super::shortcut::family;
@@ -148,7 +146,7 @@ fn picked_row(graph: &Graph, nested: &Nested) -> Option<Picked> {
     }
     let (locator, own) = match graph.op(nested.opened) {
         Op::Unnest { element, .. } => {
-            (*element, values_in(graph, nested, *element).into_iter().map(|(column, _)| column).collect())
+            (*element, values_in(graph, nested).into_iter().map(|(column, _)| column).collect())
         }
         _ => {
             let children = family(graph, nested.opened)?.1;
@@ -159,20 +157,10 @@ fn picked_row(graph: &Graph, nested: &Nested) -> Option<Picked> {
 }
 
 /// The values that are read out of an element, and are NULL where there is none.
-fn values_in(graph: &Graph, nested: &Nested, element: ColumnId) -> Vec<(ColumnId, Expr)> {
-    let mut inside: ColumnSet = [element].into_iter().collect();
-    let mut found = Vec::new();
-    for node in &nested.chain {
-        let Op::Project { values, .. } = graph.op(*node) else { continue };
-        for (column, value) in values {
-            let is_part = matches!(&value.kind, ExprKind::Call(function, _) if function.name.starts_with("json_") && function.nulls != Nulls::Never);
-            if is_part && inside.contains_all(&value.columns()) {
-                inside.insert(*column);
-                found.push((*column, value.clone()));
-            }
-        }
-    }
-    found
+fn values_in(graph: &Graph, nested: &Nested) -> Vec<(ColumnId, Expr)> {
+    let Some(Op::Project { values, .. }) = nested.chain.first().map(|node| graph.op(*node)) else { return Vec::new() };
+    let optional = |value: &Expr| matches!(&value.kind, ExprKind::Call(function, _) if function.name.starts_with("json_") && function.nulls != Nulls::Never);
+    values.iter().filter(|(_, value)| optional(value)).cloned().collect()
 }
 
 fn fetch_row(
@@ -192,27 +180,18 @@ fn fetch_row(
 fn read_element(
     graph: &mut Graph,
     node: NodeId,
-    (mut located, found): (NodeId, ColumnId),
+    (located, found): (NodeId, ColumnId),
     nested: &Nested,
     picked: &Picked,
 ) -> Option<()> {
-    let step = graph.node(node).step;
-    let mut copies = HashMap::from([(picked.locator, graph.read(found))]);
-    let mut layers: Vec<Vec<(ColumnId, Expr)>> = vec![Vec::new()];
-    for (column, mut value) in values_in(graph, nested, picked.locator) {
-        value.substitute(&|read| copies.get(&read).cloned());
-        if layers.last()?.iter().any(|(made, _)| value.columns().contains(made)) {
-            layers.push(Vec::new());
-        }
-        let copy = graph.column_like(column);
-        copies.insert(column, graph.read(copy));
-        layers.last_mut()?.push((copy, value));
-    }
-    for layer in layers {
-        located = graph.add(Op::project(layer), &[located], step);
-    }
-    let results = picked.results.iter().map(|(result, column)| Some((*result, copies.get(column)?.clone())));
-    graph.replace(node, Op::project(results.collect::<Option<_>>()?), &[located]);
+    let values = values_in(graph, nested);
+    let read = |(result, column): &(ColumnId, ColumnId)| {
+        let mut value = values.iter().find(|(own, _)| own == column)?.1.clone();
+        value.substitute(&|_| Some(graph.read(found)));
+        Some((*result, value))
+    };
+    let results = picked.results.iter().map(read).collect::<Option<_>>()?;
+    graph.replace(node, Op::project(results), &[located]);
     Some(())
 }
 

@@ -26,7 +26,16 @@ impl Resolver {
             })?;
         }
         let sources = self.program.sources.clone();
-        Ok((Program { graph: self.graph.clone(), sources, checks: Vec::new(), outputs }, claims))
+        Ok((
+            Program {
+                on_database: self.program.on_database,
+                graph: self.graph.clone(),
+                sources,
+                checks: Vec::new(),
+                outputs,
+            },
+            claims,
+        ))
     }
 
     fn claims_of(&self, level: &Arc<Level>, all: &[ColumnId]) -> Claims {

@@ -58,10 +58,8 @@ impl Resolver {
             }
             Rows::Json { array, element, index, values, not_null } => {
                 let mut node = self.add(Op::Unnest { array: *array, element: *element, index: *index }, &[owner]);
-                for layer in values {
-                    node = self.add(Op::project(layer.clone()), &[node]);
-                }
-                let own: Vec<_> = values.iter().flatten().map(|(column, _)| *column).chain([*element]).collect();
+                node = self.add(Op::project(values.clone()), &[node]);
+                let own: Vec<_> = values.iter().map(|(column, _)| *column).chain([*element]).collect();
                 let facts = self.prover.assume(node);
                 facts.depend(&[&collection.owner[..], &[*index]].concat(), &own);
                 facts.add_not_null(not_null);

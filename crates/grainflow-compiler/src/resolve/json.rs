@@ -13,10 +13,10 @@ use crate::grain::{Home, Homes};
 use crate::graph::{ColumnId, Expr};
 use crate::syntax::Source;
 
-/// The values that are read out of JSON for one level, in layers that each read the ones before.
+/// The values that are read out of JSON for one level.
 #[derive(Default)]
 pub struct JsonValues {
-    pub layers: Vec<Vec<(ColumnId, Expr)>>,
+    pub read: Vec<(ColumnId, Expr)>,
     pub not_null: Vec<ColumnId>,
 }
 
@@ -45,19 +45,18 @@ impl Resolver {
                 self.prover.settle(column, Homes::of(within.home.clone()));
                 Ok(Member::value(&field.name, column))
             }
-            (FieldKind::Value(_), None) => Ok(Member::value(&field.name, self.json_column(stored, within, 0, values))),
-            _ => self.json_member(field, stored, &path[1..], within, 0, values),
+            (FieldKind::Value(_), None) => Ok(Member::value(&field.name, self.json_column(stored, within, values))),
+            _ => self.json_member(field, stored, &path[1..], within, values),
         }
     }
 
-    /// What lies at `path` in `document`, which is computed before layer `depth`.
+    /// What lies at `path` in `document`.
     fn json_member(
         &mut self,
         field: &Field,
         document: Expr,
         path: &[String],
         within: &Within,
-        depth: usize,
         values: &mut JsonValues,
     ) -> Resolved<Member> {
         let kind = match &field.kind {
@@ -67,17 +66,17 @@ impl Resolver {
                     true if !own => JsonPart::RequiredWithin { ty: *ty },
                     _ => JsonPart::Value { ty: *ty, not_null: *not_null },
                 };
-                let column = self.json_column(json_part(document, path, part), within, depth, values);
+                let column = self.json_column(json_part(document, path, part), within, values);
                 values.not_null.extend((*not_null && own).then_some(column));
                 self.promised.extend(not_null.then_some(column));
                 Kind::Value(column)
             }
             FieldKind::One(node) => {
-                let object = self.json_column(json_part(document, path, JsonPart::Object), within, depth, values);
-                Kind::One(Arc::new(self.json_record(&node.layout, object, within, depth + 1, values)?))
+                let object = json_part(document, path, JsonPart::Object);
+                Kind::One(Arc::new(self.json_record(&node.layout, &object, within, values)?))
             }
             FieldKind::Many(node) => {
-                let array = self.json_column(json_part(document, path, JsonPart::Array), within, depth, values);
+                let array = self.json_column(json_part(document, path, JsonPart::Array), within, values);
                 Kind::Many(Arc::new(self.json_collection(&field.name, &node.layout, array, within)?))
             }
         };
@@ -87,14 +86,13 @@ impl Resolver {
     fn json_record(
         &mut self,
         layout: &Layout,
-        object: ColumnId,
+        object: &Expr,
         within: &Within,
-        depth: usize,
         values: &mut JsonValues,
     ) -> Resolved<Record> {
         let members = self.each(layout.fields.iter().enumerate(), |this, (index, field)| {
             let path = if field.place() == "." { Vec::new() } else { place(field) };
-            this.json_member(field, this.graph.read(object), &path, &within.inner(index, field), depth, values)
+            this.json_member(field, object.clone(), &path, &within.inner(index, field), values)
         });
         members.map(Record::of)
     }
@@ -113,21 +111,14 @@ impl Resolver {
         self.prover.settle(index, Homes::of(home.clone()));
         let inner = Within { names: Vec::new(), home, ..within.clone() };
         let mut values = JsonValues::default();
-        let mut record = if is_plain(layout) {
-            self.json_record(layout, element, &inner, 0, &mut values)?
-        } else {
-            let whole = Within { names: vec![name], ..inner.clone() };
-            let object =
-                self.json_column(json_part(self.graph.read(element), &[], JsonPart::Object), &whole, 0, &mut values);
-            self.json_record(layout, object, &inner, 1, &mut values)?
-        };
+        let mut record = self.json_record(layout, &self.graph.read(element), &inner, &mut values)?;
         record.add_outer(&Record::of(vec![Member::built_in("_index", index)]), Reach::BuiltIn);
         Ok(Collection {
             id: self.levels.fresh(),
             name: name.to_owned(),
             span,
             keys: self.collection_keys(within.source, &within.at, &record, index)?,
-            rows: Rows::Json { array, element, index, values: values.layers, not_null: values.not_null },
+            rows: Rows::Json { array, element, index, values: values.read, not_null: values.not_null },
             owner: within.home.key.clone(),
             exclusive: true,
             identity: vec![index],
@@ -137,12 +128,11 @@ impl Resolver {
         })
     }
 
-    fn json_column(&mut self, value: Expr, within: &Within, depth: usize, values: &mut JsonValues) -> ColumnId {
+    fn json_column(&mut self, value: Expr, within: &Within, values: &mut JsonValues) -> ColumnId {
         let span = declared_at(within.source, &within.at);
         let column = self.graph.new_column(&within.names.join("_"), value.ty, self.step(), span);
         self.prover.settle(column, Homes::of(within.home.clone()));
-        values.layers.resize_with(values.layers.len().max(depth + 1), Vec::new);
-        values.layers[depth].push((column, value));
+        values.read.push((column, value));
         column
     }
 }

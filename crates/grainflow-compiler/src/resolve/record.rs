@@ -72,13 +72,7 @@ pub enum Rows {
     /// Rows of their own, joined to the owner. `staged` rows are in their owners' order, and each has one.
     Related { node: NodeId, on: Vec<Expr>, staged: bool },
     /// The elements of an array in the owner's row, and the values that are read from each.
-    Json {
-        array: ColumnId,
-        element: ColumnId,
-        index: ColumnId,
-        values: Vec<Vec<(ColumnId, Expr)>>,
-        not_null: Vec<ColumnId>,
-    },
+    Json { array: ColumnId, element: ColumnId, index: ColumnId, values: Vec<(ColumnId, Expr)>, not_null: Vec<ColumnId> },
 }
 
 impl Record {

@@ -43,9 +43,7 @@ impl Resolver {
             let stored = read.as_ref().map_or(Expr::literal(Value::Null, ty), |read| this.graph.read(read.column));
             this.table_member(field, stored, &within.inner(index, field), &mut values)
         })?;
-        for layer in values.layers {
-            node = self.add(Op::project(layer), &[node]);
-        }
+        node = self.add(Op::project(values.read), &[node]);
         let node = self.pass(node);
         self.prover.assume(node).add_not_null(&values.not_null);
         let level = Level::top(

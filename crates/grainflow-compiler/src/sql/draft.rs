@@ -34,6 +34,8 @@ pub(super) enum Extra<'a> {
 /// What the SQL written so far relies on.
 #[derive(Default)]
 pub(super) struct Needs {
+    /// Arrays in JSON columns may be held in the binary form of SQLite 3.51 and later.
+    pub binary_json: bool,
     pub hazards: Vec<Hazard>,
     pub functions: BTreeSet<&'static str>,
     /// Statements that must come first, under their comment.
@@ -43,6 +45,10 @@ pub(super) struct Needs {
 impl<'a> Draft<'a> {
     pub(super) fn new(dialect: Dialect, args: &'a [Expr], ty: Type, site: &'a Site, needs: Needs) -> Self {
         Draft { dialect, args, ty, is_lazy: false, extras: Vec::new(), site, needs }
+    }
+
+    pub fn reads_binary_json(&self) -> bool {
+        self.needs.binary_json
     }
 
     pub fn is_sqlite(&self) -> bool {

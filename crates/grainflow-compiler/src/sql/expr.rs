@@ -51,6 +51,12 @@ impl Renderer {
         Renderer { dialect, needs: Needs::default() }
     }
 
+    /// For the SQLite that grainflow bundles, which walks JSON in a binary form without parsing it again.
+    pub fn with_binary_json(mut self, binary: bool) -> Self {
+        self.needs.binary_json = binary && self.dialect == Dialect::Sqlite;
+        self
+    }
+
     pub fn expr(&mut self, expr: &Expr, place: &Place) -> SqlExpr {
         match expr.as_column() {
             Some(column) => (place.column)(column),
@@ -105,7 +111,8 @@ impl Renderer {
         let (array, alias) = ([render_expr(self.dialect, &array)], identifier(alias));
         let (from, element, index) = match self.dialect {
             Dialect::Sqlite => {
-                (format!("json_each({{0}}) AS {alias}"), sqlite_element(&alias), format!("{alias}.key + 1"))
+                let each = if self.needs.binary_json { "jsonb_each" } else { "json_each" };
+                (format!("{each}({{0}}) AS {alias}"), sqlite_element(&alias), format!("{alias}.key + 1"))
             }
             Dialect::Postgres => (
                 format!("jsonb_array_elements({{0}}) WITH ORDINALITY AS {alias}(value, place)"),

@@ -45,9 +45,16 @@ impl Resolver {
     ) -> Resolved<Arc<Level>> {
         self.refuse_twice_named(group_by.iter().chain(values).map(|entry| &entry.name));
         let mut grouping = self.start_grouping(cursor, scope, group_by)?;
-        let sound: Vec<bool> = (0..values.len())
-            .map(|index| self.settle(&mut grouping, &values[index].expr, &values[..index]).is_ok())
-            .collect();
+        let mut sound = Vec::new();
+        for (index, entry) in values.iter().enumerate() {
+            let known = grouping.settled.len();
+            sound.push(self.settle(&mut grouping, &entry.expr, &values[..index]).is_ok());
+            // An error in an aggregate names the field that it is for.
+            let results = grouping.settled[known..].iter().filter_map(|(_, value)| value.as_column());
+            results
+                .filter(|column| !grouping.grouped.contains(column))
+                .for_each(|column| self.graph.rename_column(column, &entry.name.text));
+        }
         let (settled, scope) = (std::mem::take(&mut grouping.settled), grouping.scope.clone());
 
         let mut cursor = Cursor::new(self.groups(grouping));

@@ -78,7 +78,7 @@ impl<'a> Queries<'a> {
             building: Vec::new(),
             outer: None,
             temporary: Vec::new(),
-            renderer: Renderer::new(lowering.dialect),
+            renderer: Renderer::new(lowering.dialect).with_binary_json(program.on_database && lowering.optimize),
             names: Names::default(),
             statements: Vec::new(),
         };

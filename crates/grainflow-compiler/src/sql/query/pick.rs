@@ -53,7 +53,9 @@ impl Queries<'_> {
     /// SQLite 3.40 has no ORDER BY inside an aggregate, and joins texts as they come.
     pub(super) fn input_order(&self, node: NodeId) -> Option<Vec<SortKey>> {
         let (keys, order): (Vec<ColumnId>, _) = match self.graph.op(node) {
-            Op::Pick(pick) if matches!(self.form(node, pick), Form::FirstSorted) => (pick.partition.clone(), &pick.order),
+            Op::Pick(pick) if matches!(self.form(node, pick), Form::FirstSorted) => {
+                (pick.partition.clone(), &pick.order)
+            }
             Op::Group { keys, values } if self.dialect == Dialect::Sqlite => {
                 let ordered =
                     |value: &&Aggregate| !value.order.is_empty() && self.needs.of(node).contains(value.column);

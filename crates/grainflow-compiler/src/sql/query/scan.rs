@@ -1,7 +1,7 @@
 //! Reading the user's tables and queries.
 
 use grainflow_types::{Code, Type};
-use sea_query::{Condition, Expr as SqlExpr, Order, Query};
+use sea_query::{CaseStatement, Expr as SqlExpr, ExprTrait, Order, Query};
 
 use super::Queries;
 use super::block::{Block, Value};
@@ -10,7 +10,7 @@ use crate::catalog::TableName;
 use crate::graph::{ColumnId, NodeId, Op, Scan, ScanSource, SortKey, TableColumn};
 use crate::script::{Action, Dialect, Guard, Sql, Statement};
 use crate::sql::layout::lay_out;
-use crate::sql::template::{fill, literal_text, render, render_expr};
+use crate::sql::template::{fill, literal_text, render};
 use crate::syntax::QueryPart;
 
 impl Queries<'_> {
@@ -107,28 +107,25 @@ impl Queries<'_> {
         if misfits.is_empty() {
             return;
         }
-        let first = |result: &dyn Fn(&str, &SqlExpr) -> SqlExpr| {
-            let text = |sql: &SqlExpr| render_expr(dialect, sql);
-            let branches = misfits
-                .iter()
-                .map(|(name, stored, misfit)| format!("WHEN {} THEN {}", text(misfit), text(&result(name, stored))));
-            SqlExpr::cust(format!("CASE {} END", branches.collect::<Vec<_>>().join(" ")))
-        };
-        let shown = if dialect == Dialect::Sqlite { "substr(quote({0}), 1, 80)" } else { "left({0}::text, 80)" };
-        let mut query = Query::select();
-        query.expr_as(first(&|name, _| SqlExpr::val(name)), "field");
-        query.expr_as(first(&|_, stored| fill(dialect, shown, std::slice::from_ref(stored))), "found");
-        query.expr_as(SqlExpr::cust("count(*)"), "occurrences");
+        let shown =
+            if dialect == Dialect::Sqlite { "{0} || substr(quote({1}), 1, 80)" } else { "{0} || left({1}::text, 80)" };
+        let first = misfits.into_iter().fold(CaseStatement::new(), |first, (name, stored, misfit)| {
+            first.case(misfit, fill(dialect, shown, &[SqlExpr::val(format!("{name} = ")), stored]))
+        });
+        let mut values = Query::select().expr_as(first, "misfit").take();
         match &table.schema {
-            Some(schema) => query.from((schema.clone(), table.name.clone())),
-            None => query.from(table.name.clone()),
+            Some(schema) => values.from((schema.clone(), table.name.clone())),
+            None => values.from(table.name.clone()),
         };
-        query.cond_where(misfits.iter().fold(Condition::any(), |any, (.., misfit)| any.add(misfit.clone())));
-        query
-            .add_group_by([SqlExpr::cust("1"), SqlExpr::cust("2")])
-            .order_by_expr(SqlExpr::cust("1"), Order::Asc)
-            .order_by_expr(SqlExpr::cust("2"), Order::Asc)
-            .limit(5);
+        let query = Query::select()
+            .column("misfit")
+            .expr_as(SqlExpr::cust("count(*)"), "occurrences")
+            .from_subquery(values, "checked")
+            .and_where(SqlExpr::col("misfit").is_not_null())
+            .group_by_col("misfit")
+            .order_by("misfit", Order::Asc)
+            .limit(5)
+            .take();
 
         let step = self.graph.step(self.graph.node(node).step);
         let guard = Guard {
@@ -136,7 +133,7 @@ impl Queries<'_> {
             message: format!("`{}` holds a value that does not fit its declared type", step.name),
             help: "mend the data, or declare the field as `text` and use `try_cast`".to_owned(),
             query: Sql { text: lay_out(&render(dialect, &query)), hazards: self.renderer.take_hazards() },
-            columns: vec![("field".to_owned(), Type::Text), ("value".to_owned(), Type::Text)],
+            columns: vec![("found".to_owned(), Type::Text)],
             stored: false,
             counted: true,
         };
