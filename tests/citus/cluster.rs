@@ -170,3 +170,16 @@ fn a_broken_key_leaves_nothing_on_the_workers() {
         }
     }
 }
+
+#[test]
+fn a_step_that_keeps_the_field_is_planned_for_the_workers() {
+    let Some(cluster) = Cluster::new() else { return };
+    cluster.flow(super::FLAT);
+    cluster.write("lines.csv", "ref,customer,sku,qty\nA,Ann,pen,1\nB,Bo,pen,4\nA,Al,ink,2\n");
+    let script = cluster.grainflow(&["sql", "case.flow.yaml", "--db", &cluster.db, "--with-data"]).succeeds().stdout;
+    let explained = script.replace("\nINSERT INTO orders", "\nEXPLAIN ANALYZE INSERT INTO orders");
+    let plan = cluster.shell(&explained).succeeds().stdout;
+    assert!(plan.contains("Insert on orders_") && !plan.contains("coordinator"), "{plan}");
+    assert_eq!(cluster.rows("select * from orders order by 1"), ["A | Ann", "B | Bo"]);
+    assert_eq!(cluster.tables(), ["items | ref", "orders | ref", "totals | NULL"]);
+}

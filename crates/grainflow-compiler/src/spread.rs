@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use grainflow_types::{Content, FieldKind, Type};
 
 use crate::catalog::TableState;
+use crate::functions::can_fail;
 use crate::graph::{ColumnId, Expr, Join, JoinKind, Needs, NodeId, Op, Program, Scan, ScanSource, StepId};
 use crate::script::{Dialect, Site};
 use crate::sql::expr::{Place, Renderer};
@@ -34,6 +35,8 @@ pub struct Sharded {
     pub origin: NodeId,
     /// The columns that hold the value by which they do.
     pub by: Vec<ColumnId>,
+    /// They come from an expression that can fail. That is fenced by an OFFSET, which Citus applies on the coordinator.
+    fenced: bool,
 }
 
 impl Spread {
@@ -47,6 +50,7 @@ impl Spread {
                 let place = match spread.place(program, needs, node, &staged) {
                     _ if spread.pulled.contains(&node) => Where::Coordinator,
                     Where::Workers(mut sharded) if kept.contains(&node) => {
+                        sharded.fenced = false;
                         sharded.by.retain(|column| needs.of(node).contains(*column));
                         if sharded.by.is_empty() { Where::Coordinator } else { Where::Workers(sharded) }
                     }
@@ -85,20 +89,28 @@ impl Spread {
         let mut words = HashMap::new();
         let Some(field) = program.tables().find_map(|table| table.target.distribute_by.as_ref()) else { return words };
         let spread = Spread::new(program, &Needs::new(graph, &program.roots()), &HashSet::new());
-        let mut leaves = HashSet::new();
-        for node in graph.upstream(program.outputs.iter().map(|output| output.rows().node)) {
-            let step = graph.node(node).step;
-            let said = match spread.on_workers(node).map(|sharded| sharded_by(program, sharded.origin, &spread)) {
-                _ if leaves.contains(&step) => continue,
-                Some(Some(field)) => format!("keeps `{field}` in its grain, and stays on the workers"),
-                Some(None) => format!("keeps each record with its `{field}` together, and stays on the workers"),
-                None => {
-                    leaves.insert(step);
-                    "runs on the coordinator".to_owned()
-                }
+        let said = |node: NodeId| {
+            let Some(sharded) = spread.on_workers(node) else { return (2, "runs on the coordinator".to_owned()) };
+            let kept = match sharded_by(program, sharded.origin, &spread) {
+                Some(field) => format!("keeps `{field}` in its grain"),
+                None => format!("keeps each record with its `{field}` together"),
             };
-            words.insert(step, said);
-        }
+            match sharded.fenced {
+                true => (1, kept + ", but an expression that can fail takes its rows through the coordinator"),
+                false => (0, kept + ", and stays on the workers"),
+            }
+        };
+        let outputs = program.outputs.iter().map(|output| (output.rows().step, output.rows().node));
+        let upstream = graph.upstream(outputs.clone().map(|(_, node)| node));
+        // A step is as far from the workers as the farthest of its operators.
+        let mut said: Vec<_> = upstream
+            .into_iter()
+            .map(|node| (graph.node(node).step, node))
+            .chain(outputs)
+            .map(|(step, node)| (said(node), step))
+            .collect();
+        said.sort();
+        words.extend(said.into_iter().map(|((_, text), step)| (step, text)));
         words
     }
 
@@ -110,7 +122,7 @@ impl Spread {
             return match by {
                 None => Where::Coordinator,
                 Some(_) if is_numbered => Where::Gathered,
-                Some(by) => Where::Workers(Sharded { origin: node, by }),
+                Some(by) => Where::Workers(Sharded { origin: node, by, fenced: false }),
             };
         }
         let places: Vec<Where> =
@@ -127,6 +139,11 @@ impl Spread {
             (_, [Where::Workers(input)]) => Some(carried(op, input).map_or(Where::Gathered, Where::Workers)),
             _ => Some(Where::Gathered),
         };
+        let fences = matches!(op, Op::Project { fence: true, .. }) || expressions(op).into_iter().any(can_fail);
+        let place = place.map(|place| match place {
+            Where::Workers(sharded) => Where::Workers(Sharded { fenced: sharded.fenced || fences, ..sharded }),
+            other => other,
+        });
         place.unwrap_or_else(|| {
             let remote = inputs.iter().zip(&places).filter(|(_, place)| **place != Where::Coordinator);
             self.pulled.extend(remote.map(|(input, _)| *input));
@@ -159,14 +176,19 @@ fn carried(op: &Op, input: &Sharded) -> Option<Sharded> {
 fn joined(program: &Program, join: &Join, left: &Sharded, right: &Where, right_node: NodeId) -> Option<Sharded> {
     let right = match (right, join.kind) {
         (Where::Coordinator, JoinKind::Inner | JoinKind::Left) => return Some(left.clone()),
-        (Where::Workers(right), kind) if kind != JoinKind::Full => right,
+        (Where::Workers(right), JoinKind::Inner | JoinKind::Left) => right,
+        (Where::Workers(right), JoinKind::Semi | JoinKind::Anti) if !left.fenced && !right.fenced => right,
         _ => return None,
     };
     let is_among = |value: &Expr, by: &[ColumnId]| value.as_column().is_some_and(|column| by.contains(&column));
     let (pairs, _) = join.equalities(program.graph.columns_of(right_node));
     let meets = pairs.iter().any(|(own, theirs)| is_among(own, &left.by) && is_among(theirs, &right.by));
     let by = if join.kind == JoinKind::Inner { [&left.by[..], &right.by].concat() } else { left.by.clone() };
-    (meets && family(program, left.origin) == family(program, right.origin)).then_some(Sharded { by, ..*left })
+    (meets && family(program, left.origin) == family(program, right.origin)).then_some(Sharded {
+        by,
+        fenced: left.fenced || right.fenced,
+        ..*left
+    })
 }
 
 /// Scans of one family have their shards side by side: a file's tables, or tables distributed by one type.
@@ -259,7 +281,15 @@ fn staged_by(program: &Program, needs: &Needs, source: usize, wanted: &[ColumnId
 
 /// Some functions are made for the run, in the coordinator's session, and no worker has them.
 fn calls_local_function(op: &Op) -> bool {
-    let expressions: Vec<&Expr> = match op {
+    let place = Place { site: &Site::default(), column: &|_| sea_query::Expr::col("value") };
+    let mut renderer = Renderer::new(Dialect::Postgres);
+    expressions(op)
+        .iter()
+        .any(|expression| render_expr(Dialect::Postgres, &renderer.expr(expression, &place)).contains("pg_temp."))
+}
+
+fn expressions(op: &Op) -> Vec<&Expr> {
+    match op {
         Op::Project { values, .. } => values.iter().map(|(_, value)| value).collect(),
         Op::Filter(condition) => vec![condition],
         Op::Join(join) => join.on.iter().collect(),
@@ -270,10 +300,5 @@ fn calls_local_function(op: &Op) -> bool {
             windows.iter().flat_map(|window| window.call.args.iter().chain(&window.call.filter)).collect()
         }
         _ => Vec::new(),
-    };
-    let place = Place { site: &Site::default(), column: &|_| sea_query::Expr::col("value") };
-    let mut renderer = Renderer::new(Dialect::Postgres);
-    expressions
-        .iter()
-        .any(|expression| render_expr(Dialect::Postgres, &renderer.expr(expression, &place)).contains("pg_temp."))
+    }
 }
