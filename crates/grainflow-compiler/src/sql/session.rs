@@ -30,9 +30,11 @@ pub fn session(dialect: Dialect) -> Vec<String> {
 }
 
 /// What makes the workers of a Citus cluster compute as the coordinator does.
-pub(super) fn citus_settings() -> Vec<String> {
+pub(super) fn citus_settings(has_long_names: bool) -> Vec<String> {
     let citus = ["SET LOCAL citus.enable_repartition_joins = on", "SET LOCAL citus.propagate_set_commands = 'local'"];
-    owned(&[&citus, &SPELLING])
+    // Shards whose names are cut to the same length deadlock if they are created at once.
+    let one_by_one = has_long_names.then_some("SET LOCAL citus.multi_shard_modify_mode = 'sequential'");
+    owned(&[&citus, one_by_one.as_slice(), &SPELLING])
 }
 
 fn owned(groups: &[&[&str]]) -> Vec<String> {

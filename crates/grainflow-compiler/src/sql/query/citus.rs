@@ -10,6 +10,9 @@ use crate::sql::session::citus_settings;
 use crate::sql::template::identifier;
 use crate::sql::write::{distribution, spelled};
 
+/// With what is added for a working table and its shard, a longer name may be cut.
+const LONG_NAME: usize = 40;
+
 impl Queries<'_> {
     pub(super) fn plan_for_workers(&mut self) {
         self.spread = Spread::new(self.program, &self.needs, &self.kept);
@@ -18,7 +21,9 @@ impl Queries<'_> {
             target.state.info().map_or(&target.distribute_by, |info| &info.distributed_by).is_some()
         };
         if self.spread.uses_workers() || self.program.tables().any(|table| is_distributed(&table.target)) {
-            citus_settings().into_iter().for_each(|setting| self.execute(setting, String::new(), None));
+            let names = self.program.tables().flat_map(|table| [&table.target.name, &table.target.table.name]);
+            let has_long_names = names.map(String::len).any(|length| length > LONG_NAME);
+            citus_settings(has_long_names).into_iter().for_each(|setting| self.execute(setting, String::new(), None));
         }
     }
 

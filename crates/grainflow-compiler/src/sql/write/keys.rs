@@ -36,7 +36,10 @@ impl<'j> Job<'j, '_> {
 
     /// A new table's constraints see every record, so they can do the guards' work.
     pub fn constraints_guard_key(&self) -> bool {
-        self.table.is_missing() && !self.table.target.deletes && self.table.target.mode != Mode::History
+        let table = self.table;
+        // Citus loses the error's code when a worker refuses a NULL.
+        let is_unclear = table.shard.is_some() && table.key.iter().any(|column| !column.not_null);
+        table.is_missing() && !table.target.deletes && table.target.mode != Mode::History && !is_unclear
     }
 
     /// The guards that say why an insert or an update of these rows broke a constraint.
