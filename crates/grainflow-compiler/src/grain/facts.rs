@@ -199,7 +199,7 @@ pub(super) fn pinned_column(side: &Expr, other: &Expr) -> Option<ColumnId> {
 }
 
 /// The columns that are not NULL wherever the condition is true.
-pub(super) fn required_by(condition: &Expr) -> Vec<ColumnId> {
+pub fn required_by(condition: &Expr) -> Vec<ColumnId> {
     let negated = condition.as_call("not").and_then(<[Expr]>::first);
     let tested = negated.and_then(|inner| inner.as_call("is null")).or(condition.as_call("is true"));
     let first = tested.or(condition.as_call("in")).or(condition.as_call("between")).and_then(<[Expr]>::first);

@@ -12,7 +12,7 @@ mod transfer;
 
 use std::collections::HashMap;
 
-pub use facts::Facts;
+pub use facts::{Facts, required_by};
 pub use homes::{Home, Homes};
 pub use join::matched_facts;
 pub use keys::{Coarse, NamedKey};

@@ -198,7 +198,11 @@ impl Resolver {
                 continue;
             }
             inputs[0] = node;
-            let laid = self.graph.node(original).clone();
+            let mut laid = self.graph.node(original).clone();
+            if let Op::Join(join) = &mut laid.op {
+                // A match that belongs to one record reaches every row that lies inside that record.
+                join.one_left &= self.prover.facts(node).is_key(&level.identity);
+            }
             node = self.add(laid.op, &inputs);
             if !matches!(self.graph.op(node), Op::Join(_)) {
                 (self.graph.node_mut(node).step, self.graph.node_mut(node).part) = (laid.step, laid.part);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Resolver;
 use super::level::Level;
-use super::operators::{distinct, rising, then};
+use super::operators::{distinct, not, rising, then};
 use super::record::{Collection, Reach, Record, Rows};
-use crate::grain::{Coarse, NamedKey};
-use crate::graph::{Join, JoinKind, NodeId, Op};
+use crate::grain::{Coarse, NamedKey, required_by};
+use crate::graph::{Expr, Join, JoinKind, NodeId, Op};
 
 impl Resolver {
     /// The records of a collection, each beside its parent.
@@ -52,8 +52,8 @@ impl Resolver {
         match &collection.rows {
             Rows::Related { node, on, staged } => {
                 let one_left = collection.exclusive && owner_once;
-                let join =
-                    Join { one_left, keeps_left: true, children: *staged, ..Join::new(JoinKind::Inner, on.clone()) };
+                let on = on.iter().cloned().chain(self.owner_is_there(owner, collection, on)).collect();
+                let join = Join { one_left, keeps_left: true, children: *staged, ..Join::new(JoinKind::Inner, on) };
                 self.join(owner, *node, join)
             }
             Rows::Json { array, element, index, values, not_null } => {
@@ -66,6 +66,15 @@ impl Resolver {
                 node
             }
         }
+    }
+
+    /// The NULLs that an outer join puts in place of an owner have no records, even where `on` matches NULLs.
+    fn owner_is_there(&self, rows: NodeId, collection: &Collection, on: &[Expr]) -> Option<Expr> {
+        let marker = *collection.owner.first().filter(|marker| self.graph.has(rows, **marker))?;
+        let required: Vec<_> = on.iter().flat_map(required_by).collect();
+        let implied = self.prover.facts(rows).not_null.contains(marker)
+            || required.iter().any(|column| self.graph.has(rows, *column));
+        (!implied).then(|| not(self.is_null(marker)))
     }
 
     fn state_collection_keys(&mut self, node: NodeId, parent: &Level, collection: &Collection) {

@@ -39,6 +39,8 @@ impl Resolver {
             "rank" | "dense_rank" => (asked, None),
             "row_number" | "lag" | "lead" => (then(&asked, &cursor.level.order), None),
             "fill_down" => (then(&asked, &cursor.level.order), Some(SO_FAR)),
+            // Every row gets the partition's first value, which must not pass for the row's own.
+            "first" if frame == SO_FAR && call.filter.is_none() => (then(&asked, &cursor.level.order), Some(WHOLE)),
             "first" | "last" | "string_agg" => (then(&asked, &cursor.level.order), Some(frame)),
             _ if frame == WHOLE => (Vec::new(), None),
             _ => (then(&asked, &cursor.level.order), Some(frame)),
