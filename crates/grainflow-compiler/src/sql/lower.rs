@@ -42,7 +42,7 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
     for (index, (table, extras)) in tables.iter().zip(extras).enumerate() {
         let own = table.target.columns.len();
         let columns = table.rows.columns.iter().enumerate().map(|(place, (name, column))| Column {
-            name: name.clone(),
+            name: write::working(name),
             column: *column,
             stored: place < own,
         });

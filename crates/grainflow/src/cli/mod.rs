@@ -13,6 +13,7 @@ mod progress;
 mod run;
 mod sql;
 mod test;
+mod timings;
 
 use std::process::ExitCode;
 

@@ -7,7 +7,7 @@ use grainflow::{Error, Summary};
 use serde_json::{Value, json};
 
 use super::options::{Format, Settings};
-use super::{Outcome, console};
+use super::{Outcome, console, timings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +26,9 @@ pub struct Run {
     /// Do everything, then roll back
     #[arg(long)]
     dry_run: bool,
+    /// Print how long each statement takes, to standard error
+    #[arg(long)]
+    timings: bool,
     /// How to print the summary, or the error
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -33,8 +36,10 @@ pub struct Run {
 
 impl Run {
     pub fn perform(self) -> Outcome {
-        let outcome =
-            self.settings.open(&self.flow).and_then(|flow| if self.dry_run { flow.dry_run() } else { flow.run() });
+        let flow = self.settings.open(&self.flow);
+        let flow = flow.map(|flow| if self.timings { flow.on_progress(timings::note) } else { flow });
+        let outcome = flow.and_then(|flow| if self.dry_run { flow.dry_run() } else { flow.run() });
+        timings::end();
         let status = outcome.as_ref().map_or_else(Error::exit_status, |_| 0);
         let printed = match self.format {
             Format::Json => console::print(format!("{:#}", as_json(outcome))),

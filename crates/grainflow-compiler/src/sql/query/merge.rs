@@ -89,7 +89,9 @@ impl Queries<'_> {
                 let copied = |column| above.mentions.get(&column).is_some_and(|mentions| *mentions > 1);
                 !above.drops_rows && (self.dialect == Dialect::Postgres || !results.iter().any(copied))
             }
-            Op::Filter(_) | Op::Join(_) | Op::Unnest { .. } => true,
+            // On SQLite an element is an expression, which each value that is read from it would copy.
+            Op::Unnest { element, .. } => !self.is_costly(*element, above),
+            Op::Filter(_) | Op::Join(_) => true,
             Op::Project { fence, .. } => {
                 let fits = |(column, value): &(ColumnId, Expr)| match above.mentions.get(column) {
                     None => !(can_fail(value) && above.drops_rows),
@@ -102,6 +104,10 @@ impl Queries<'_> {
             Op::Window(_) | Op::Pick(_) => !(above.computes || above.tests_count),
             Op::Scan(_) | Op::Rename(_) | Op::Union(_) => false,
         }
+    }
+
+    fn is_costly(&self, element: ColumnId, above: &Above) -> bool {
+        self.dialect == Dialect::Sqlite && above.mentions.get(&element).is_some_and(|mentions| *mentions > 1)
     }
 
     fn note(&self, node: NodeId, above: &mut Above) {

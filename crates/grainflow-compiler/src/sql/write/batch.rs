@@ -4,7 +4,7 @@ use grainflow_types::Type;
 use sea_query::{Expr, JoinType, Order, Query, SelectStatement};
 
 use super::Rows;
-use super::build::{OWNER, RUN, column, list, local, select_as};
+use super::build::{OWNER, RUN, column, list, local, select_as, working};
 use super::citus;
 use super::job::{Job, Source};
 use super::table::{Column, Table, names};
@@ -108,9 +108,9 @@ impl<'j> Job<'j, '_> {
         }
         let name = self.gather("batch", "the rows of this run", slots, source, query);
         if table.merges() || table.target.mode == Mode::Append && !table.key.is_empty() || self.serves_children() {
-            let working: Vec<String> = self.working_slots().into_iter().map(|slot| slot.name).collect();
+            let extras: Vec<String> = self.working_slots().into_iter().map(|slot| slot.name).collect();
             let matched = names(&table.key).chain(table.link.iter().map(|(own, _)| own.name.as_str()));
-            self.analyze(&identifier(&name), matched.chain(working.iter().map(String::as_str)));
+            self.analyze(&identifier(&name), matched.chain(extras.iter().map(String::as_str)));
         }
         Source { numbered: id.is_some(), ..Source::table(name) }
     }
@@ -139,7 +139,7 @@ impl<'j> Job<'j, '_> {
         if let Some(collation) = column.collation.filter(|_| column.ty == Type::Text) {
             declared += &format!(" COLLATE {}", identifier(collation));
         }
-        Slot { name: column.name.clone(), declared, value }
+        Slot { name: working(&column.name), declared, value }
     }
 
     pub fn gather(

@@ -104,7 +104,13 @@ impl Build {
 }
 
 pub fn column(alias: &'static str, name: &str) -> Expr {
-    Expr::col((alias, name.to_owned()))
+    Expr::col((alias, if alias == HELD { name.to_owned() } else { working(name) }))
+}
+
+/// A column's name among the run's rows. SQLite renames a subquery's `true` and `false`.
+pub fn working(name: &str) -> String {
+    let is_truth = name.eq_ignore_ascii_case("true") || name.eq_ignore_ascii_case("false");
+    if is_truth { format!("{name}?") } else { name.to_owned() }
 }
 
 pub fn count() -> Expr {
@@ -118,10 +124,10 @@ pub fn row(mut values: Vec<Expr>) -> Expr {
 
 /// Selects `value` under `name`, which it may have already.
 pub fn select_as(query: &mut SelectStatement, value: Expr, name: &str) {
-    if [RUN, HELD, OWNER].iter().any(|alias| value == column(alias, name)) {
+    if [RUN, HELD, OWNER].iter().any(|alias| value == Expr::col((*alias, working(name)))) {
         query.expr(value);
     } else {
-        query.expr_as(value, name.to_owned());
+        query.expr_as(value, working(name));
     }
 }
 

@@ -57,7 +57,7 @@ impl Job<'_, '_> {
     /// Gives the temporary table in which the children find their parents, if they need one.
     pub fn write(&mut self, rows: &Rows) -> Option<String> {
         let table = self.table;
-        if table.is_missing() {
+        if table.is_missing() && !self.can_create_as() {
             self.create();
         }
         let last_id = self.last_id();
@@ -70,6 +70,7 @@ impl Job<'_, '_> {
         }
         self.skip_older(&source);
         match table.target.mode {
+            _ if self.can_create_as() => self.create_as(&source),
             Mode::History => self.keep_history(&source, last_id),
             _ if table.merges() && table.key.is_empty() => self.replace_families(&source, rows, last_id),
             _ if table.merges() => self.merge(&source, rows, last_id),

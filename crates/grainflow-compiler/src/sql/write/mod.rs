@@ -10,6 +10,7 @@ mod change;
 mod children;
 mod citus;
 mod create;
+mod create_as;
 mod delete;
 mod fit;
 mod history;
@@ -21,7 +22,7 @@ mod table;
 
 use grainflow_types::Failure;
 
-pub(super) use self::build::spelled;
+pub(super) use self::build::{spelled, working};
 pub(super) use self::citus::distribution;
 use self::job::Job;
 use self::table::Table;
