@@ -58,7 +58,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Failure> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| {
         Failure::new(Code::Io, format!("cannot read {name}: {error}"))
-            .help("check the path, and that the file may be read")
+            .help("check the path with its ending, such as `.flow.yaml`, and that the file may be read")
     })?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         let failure = Failure::new(Code::TooLarge, format!("{name} is larger than {} MB", MAX_TEXT_BYTES >> 20));

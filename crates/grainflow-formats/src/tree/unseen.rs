@@ -80,7 +80,7 @@ impl Walker {
         let mut failure =
             Failure::new(Code::MissingField, format!("no record of `{}` holds `{name}`", plan.source.name))
                 .at(records.file())
-                .help("say where it lies with `at`, or mark it `optional`");
+                .help("say where it lies with `at`, mark it `optional`, or check the source's `root`");
         let step = &self.paths.steps[lacking].name;
         let unclaimed: Vec<_> = unclaimed.map(|seen| seen.name.as_str()).collect();
         if let Some(near) = nearest(step, unclaimed.iter().copied()) {

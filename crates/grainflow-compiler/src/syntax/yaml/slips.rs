@@ -128,7 +128,7 @@ pub fn malformed(file: u32, text: &str, error: &ScanError, bracket: Option<Span>
     } else if bracket.is_some() || info.contains("bracket") || info.contains("flow") {
         "close each `[` and `{`, and put a comma between the values inside"
     } else {
-        "check this line and the one above: the keys of a mapping line up, each with a colon and a space after it"
+        "check the lines around: keys line up, by spaces and not tabs, each with a colon and a space after it"
     };
     let error = syntax(format!("this is not valid YAML: {info}")).label(span, "").help(help);
     bracket.into_iter().fold(error, |error, bracket| error.label(bracket, "this is still open"))
