@@ -20,4 +20,5 @@ mod prover;
 #[cfg(all(feature = "http", feature = "ftp", feature = "imap"))]
 mod remote;
 mod staging;
+mod steps;
 pub mod support;

@@ -103,7 +103,7 @@ impl Resolver {
         filled.into_iter().chain(unique).collect()
     }
 
-    fn plan_name(&self, step: StepId) -> String {
+    pub(super) fn plan_name(&self, step: StepId) -> String {
         let prefix = if self.kind_of(step) == "target" { "targets." } else { "" };
         format!("{prefix}{}", self.graph.step(step).name)
     }

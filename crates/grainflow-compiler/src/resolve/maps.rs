@@ -75,6 +75,13 @@ impl Resolver {
                 format!("take the field as `{}` read it", own.path),
                 vec![(path.span.before(), format!("{}.", own.path))],
             ),
+            _ if !level.in_tree && level.outward().skip(1).any(|outer| outer.id == here.id) => diagnostic.help(
+                format!("to keep its records within each `{0}`, give `{1}` the `scope: {0}`", here.path, level.path),
+            ),
+            _ if self.levels.comes_from(here.id, level.id) => diagnostic.help(format!(
+                "let the steps that lead to `{}` read `from: {}`, so that the field comes through them",
+                here.path, level.path
+            )),
             _ => diagnostic.note("two sets have no row in common by themselves").help(format!(
                 "bring them together first: `lookup: {0}` or `join: {0}` with `on`, or `union` or `merge`",
                 level.path

@@ -209,7 +209,7 @@ impl Resolver {
 
     fn cycle(&mut self, step: StepId, span: Span) -> Reported {
         let circle = self.open.iter().skip_while(|open| **open != step).chain([&step]);
-        let names: Vec<String> = circle.map(|step| format!("`{}`", self.graph.step(*step).name)).collect();
+        let names: Vec<String> = circle.map(|step| format!("`{}`", self.plan_name(*step))).collect();
         let start = self.graph.step(step).clone();
         self.report(
             Diagnostic::error(Code::Cycle, format!("`{}` depends on itself", start.name))

@@ -6,10 +6,14 @@ use super::Resolver;
 use super::level::Level;
 use super::operators::{distinct, rising};
 use super::record::{Kind, Record};
+use crate::grain::Homes;
 use crate::graph::ColumnId;
 
 /// An order or an identity that more steps than this have added to becomes one number.
 const MOST_STEPS: usize = 8;
+
+/// How many sets of fields are remembered as known to repeat. The run verifies any other.
+const MOST_COARSE: usize = 32;
 
 /// A longer description of the records gives way to their step's name.
 const MOST_GRAIN_BYTES: usize = 120;
@@ -23,19 +27,9 @@ impl Resolver {
         if level.grain.len() > MOST_GRAIN_BYTES {
             level.grain.clone_from(&level.path);
         }
-        let long_identity = self.made_by_many(level.identity.iter().copied());
-        if long_identity || self.made_by_many(level.order.iter().map(|key| key.column)) {
-            let order = self.total_order(&level);
-            let place = self.ordinal(&mut level.node, &order);
-            level.node = self.pass(level.node);
-            let facts = self.prover.assume(level.node);
-            facts.depend(&facts.key.clone(), &[place]);
-            facts.key = vec![place];
-            level.order = rising(&[place]);
-            if long_identity {
-                level.identity = vec![place];
-            }
-        }
+        self.shorten_order(&mut level);
+        self.shorten_keys(&mut level);
+        self.gather_homes(&level);
         let known = self.prover.facts(level.node).len();
         if known > FACTS_KEPT {
             let live = self.live_columns(&level);
@@ -47,8 +41,49 @@ impl Resolver {
         level
     }
 
-    fn made_by_many(&self, columns: impl Iterator<Item = ColumnId>) -> bool {
-        columns.map(|column| self.graph.column(column).step).collect::<HashSet<_>>().len() > MOST_STEPS
+    fn shorten_order(&mut self, level: &mut Level) {
+        let long_identity = self.has_grown(&level.identity);
+        if long_identity || self.has_grown(&level.order.iter().map(|key| key.column).collect::<Vec<_>>()) {
+            let order = self.total_order(level);
+            let place = self.ordinal(&mut level.node, &order);
+            level.order = rising(&[place]);
+            if long_identity {
+                level.identity = vec![place];
+            }
+        }
+    }
+
+    fn shorten_keys(&mut self, level: &mut Level) {
+        let facts = self.prover.facts(level.node);
+        let named: Vec<_> = facts.named_keys.iter().filter(|key| !self.has_grown(&key.columns)).cloned().collect();
+        if self.has_grown(&facts.key) || named.len() < facts.named_keys.len() || facts.coarse.len() > MOST_COARSE {
+            level.node = self.pass(level.node);
+            let facts = self.prover.assume(level.node);
+            facts.depend(&facts.key.clone(), &level.identity);
+            (facts.key, facts.named_keys) = (level.identity.clone(), named);
+            facts.coarse.drain(..facts.coarse.len().saturating_sub(MOST_COARSE));
+        }
+    }
+
+    /// A value that the step made of several records, none of which repeats, is the row's own.
+    fn gather_homes(&mut self, level: &Level) {
+        for column in level.record.columns() {
+            let homes = self.prover.homes(column);
+            let made_here = self.graph.column(column).step == self.step();
+            if made_here && homes.terms.len() > 1 && homes.repeating(self.prover.facts(level.node), &[]).is_none() {
+                self.prover.settle(column, Homes::of(level.home()));
+            }
+        }
+    }
+
+    /// Whether many steps have added to a list, with columns of their own or with copies of the same ones.
+    fn has_grown(&self, columns: &[ColumnId]) -> bool {
+        if columns.len() <= MOST_STEPS {
+            return false;
+        }
+        let steps: HashSet<_> = columns.iter().map(|column| self.graph.column(*column).step).collect();
+        let originals: HashSet<_> = columns.iter().map(|column| self.graph.original(*column)).collect();
+        steps.len() > MOST_STEPS || columns.len() > originals.len() + MOST_STEPS
     }
 
     /// The columns that a later step can name, and those that say whose they are.

@@ -34,6 +34,9 @@ impl Resolver {
             self.guard_matched(&paired.left, &paired.right, &paired.on, false, help);
         }
         let pads_left = matches!(kind, Some(JoinType::Right | JoinType::Full));
+        if !pads_left {
+            self.settle_matched_homes(&paired);
+        }
         let marker = pads_left.then(|| self.marker(&mut paired.left));
         let mut node = self.join_sides(&paired, kind, one_left, one_right);
 

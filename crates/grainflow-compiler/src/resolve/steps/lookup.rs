@@ -35,6 +35,7 @@ impl Resolver {
                     .help("say which one with `order_by`, or use `join` or `nest` to keep them all"),
             );
         }
+        self.settle_matched_homes(&paired);
         let (left, right) = (&paired.left, &paired.right);
         let node = if order_by.is_empty() {
             let (one_left, _) = self.hold(&paired, pairing, Cardinality::ManyToOne);

@@ -103,6 +103,18 @@ impl Resolver {
         Ok(Paired { left, right, adopted, written, on, shared, faulty })
     }
 
+    /// For a step that keeps only the right records that match. A NULL in a column that `on` compares
+    /// then means that there is no record, even where NULL was a group of its own before.
+    pub(super) fn settle_matched_homes(&mut self, paired: &Paired) {
+        let mut matched = self.prover.facts(paired.adopted.node).clone();
+        paired.written.iter().for_each(|condition| matched.restrict(condition));
+        for column in self.graph.columns_of(paired.adopted.node).iter() {
+            let mut homes = self.prover.homes(column);
+            homes.terms.iter_mut().for_each(|home| home.nullable &= home.key.is_empty() || !matched.not_null.contains_all(&home.key));
+            self.prover.settle(column, homes);
+        }
+    }
+
     fn side(&self, node: NodeId, level: Arc<Level>, on: &[Expr]) -> Side {
         let own = self.graph.columns_of(node);
         let read: Vec<ColumnId> = on.iter().flat_map(Expr::columns).filter(|column| own.contains(*column)).collect();

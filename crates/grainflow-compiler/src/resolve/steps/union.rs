@@ -72,21 +72,32 @@ impl Resolver {
         members.push(Member::built_in("_input", input));
 
         let node = self.add(Op::Union(columns), &parts.iter().map(|part| part.node).collect::<Vec<_>>());
-        let keys = self.common_keys(&parts, &fields);
+        self.state_union_keys(node, [number, place, input], &names, self.common_keys(&parts, &fields));
+        homes.iter().for_each(|(key, column)| self.prover.assume(node).depend(key, &[*column]));
+        let span = self.step_span();
+        let level =
+            Level::top(self.levels.fresh(), &self.step_name(), span, node, vec![number, place], Record::of(members));
+        Ok(self.combined(Level { grain: format!("record of {}", names.join(" or ")), ..level }, reading))
+    }
+
+    /// A row is told by its input and its place there, or by its input and a key of every input.
+    fn state_union_keys(
+        &mut self,
+        node: NodeId,
+        [number, place, input]: [ColumnId; 3],
+        names: &[String],
+        keys: Vec<(Vec<ColumnId>, bool)>,
+    ) {
         let (span, facts) = (self.step_span(), self.prover.assume(node));
         facts.key = vec![number, place];
         facts.depend(&[number], &[input]);
         if names.iter().collect::<HashSet<_>>().len() == names.len() {
             facts.depend(&[input], &[number]);
         }
-        homes.iter().for_each(|(key, column)| facts.depend(key, &[*column]));
         for (key, strict) in keys.into_iter().rev() {
             facts.depend_when(&[&[number], &key[..]].concat(), &[place], if strict { &[] } else { &key });
             facts.name_key([&[input], &key[..]].concat(), span);
         }
-        let level =
-            Level::top(self.levels.fresh(), &self.step_name(), span, node, vec![number, place], Record::of(members));
-        Ok(self.combined(Level { grain: format!("record of {}", names.join(" or ")), ..level }, reading))
     }
 
     /// A field's value in each input, in one type; or why it has none.

@@ -247,10 +247,11 @@ impl Resolver {
             code: Code::NoMatch,
             claim: format!("every row of `{own}` has its parent in `{theirs}`"),
             message: format!("a row of `{own}` has a parent that `{theirs}` does not write"),
-            help: format!(
-                "read the children through the steps that `{theirs}` reads (`{}`), or add the missing parents",
-                parent.level.path
-            ),
+            help: if by_identity {
+                format!("read the children through the steps that `{theirs}` reads (`{}`)", parent.level.path)
+            } else {
+                "add the missing parents, or filter those records out first".to_owned()
+            },
         };
         self.guard_values(orphans, &shown, words);
     }
