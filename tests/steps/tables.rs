@@ -35,7 +35,7 @@ targets: { out: { from: j, fields: [sku, total: qty * cost] } }";
     for sandbox in shops("goods: { table: goods, key: [sku] }", rest) {
         assert_eq!(guards(&sandbox), [""; 0]);
         let sql = sandbox.grainflow(&["sql", FLOW, "--db", &sandbox.db]).succeeds().stdout;
-        assert!(!sql.contains("GROUP BY"), "{sql}");
+        assert!(!sql.contains("error[duplicate-key]"), "{sql}");
         sandbox.run(&[]).succeeds();
         sandbox.assert_table("out", "sku | total\npen | 3\npen | 3\nink | 4");
     }

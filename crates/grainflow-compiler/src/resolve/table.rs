@@ -7,7 +7,7 @@ use grainflow_types::{Code, Field, FieldKind, Layout, Scalar, Type, Value};
 use super::claims::{Shown, Words, columns};
 use super::json::{JsonValues, Within, place};
 use super::level::Level;
-use super::operators::rising;
+use super::operators::{distinct, rising};
 use super::record::{Member, Record};
 use super::sets::unknown;
 use super::source::declared_at;
@@ -248,7 +248,7 @@ impl Resolver {
         facts.depend(&facts.key.clone(), &identity);
         // A key that admits NULLs, as SQLite's primary keys do, leaves ties for the other fields to break.
         let key = facts.named_keys.first().map(|key| key.columns.clone()).unwrap_or_default();
-        let order = if facts.is_key(&key) { key } else { super::operators::distinct([key, values].concat()) };
+        let order = if facts.is_key(&key) { key } else { distinct([key, values].concat()) };
         let scanned: Vec<ColumnId> = self.graph.columns_of(node).iter().collect();
         let facts = self.prover.assume(node);
         facts.depend(&facts.key.clone(), &scanned);

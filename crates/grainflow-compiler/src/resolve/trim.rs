@@ -56,7 +56,13 @@ impl Resolver {
     fn shorten_keys(&mut self, level: &mut Level) {
         let facts = self.prover.facts(level.node);
         let named: Vec<_> = facts.named_keys.iter().filter(|key| !self.has_grown(&key.columns)).cloned().collect();
-        if self.has_grown(&facts.key) || named.len() < facts.named_keys.len() || facts.coarse.len() > MOST_COARSE {
+        // After a full join every column of the key can be NULL, and nothing would follow from it in the next.
+        let padded = !(facts.key.is_empty() || facts.not_null.contains_any(&facts.key));
+        if padded
+            || self.has_grown(&facts.key)
+            || named.len() < facts.named_keys.len()
+            || facts.coarse.len() > MOST_COARSE
+        {
             level.node = self.pass(level.node);
             let facts = self.prover.assume(level.node);
             facts.depend(&facts.key.clone(), &level.identity);

@@ -35,6 +35,8 @@ impl Resolver {
             let facts = self.prover.assume(node);
             facts.add_not_null(&keys);
             facts.add_key(&keys);
+            facts.depend(&facts.key.clone(), &keys);
+            facts.key.clone_from(&keys);
         }
         let node = self.pass(node);
         self.prover.assume(node).name_key(keys.clone(), by[0].span.to(by[by.len() - 1].span));

@@ -110,7 +110,10 @@ impl Resolver {
         paired.written.iter().for_each(|condition| matched.restrict(condition));
         for column in self.graph.columns_of(paired.adopted.node).iter() {
             let mut homes = self.prover.homes(column);
-            homes.terms.iter_mut().for_each(|home| home.nullable &= home.key.is_empty() || !matched.not_null.contains_all(&home.key));
+            homes
+                .terms
+                .iter_mut()
+                .for_each(|home| home.nullable &= home.key.is_empty() || !matched.not_null.contains_all(&home.key));
             self.prover.settle(column, homes);
         }
     }

@@ -132,7 +132,7 @@ impl Resolver {
         let made = columns(&stop.fields).into_iter().find(|column| !self.graph.has(input, *column));
         let step = made.map_or(stop.step, |column| self.graph.column(column).step);
         if self.kind_of(step) == "source" {
-            return Stop { step, ..stop };
+            return Stop { step, onward: self.array_owners(input).into_iter().collect(), ..stop };
         }
         let operands = |column| match op {
             _ if self.graph.has(input, column) => Some(vec![column]),
@@ -141,6 +141,16 @@ impl Resolver {
         };
         let onward = self.made_from(input, &stop.fields, operands).into_iter().collect();
         Stop { step, onward, ..stop.by_step("for records that differ, the step computes the same", DEDUP) }
+    }
+
+    /// The rows whose array gave these elements, and what tells them apart unless a step has repeated them.
+    fn array_owners(&self, mut node: NodeId) -> Option<(NodeId, Shown)> {
+        while matches!(self.graph.op(node), Op::Project { .. }) {
+            node = self.graph.input(node)?;
+        }
+        let Op::Unnest { array, .. } = self.graph.op(node) else { return None };
+        let owner: Shown = self.prover.homes(*array).key_columns().map(|column| self.named(column)).collect();
+        self.held_by(self.graph.input(node)?, &owner).pop().filter(|_| !owner.is_empty())
     }
 
     /// The columns of `input` that the fields are computed from, if they can be compared.

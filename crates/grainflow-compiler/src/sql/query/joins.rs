@@ -14,6 +14,9 @@ use crate::sql::layout::lay_out;
 use crate::sql::names::Names;
 use crate::sql::template::{fill, render_expr};
 
+/// SQLite takes 500 terms in one compound SELECT.
+const MOST_UNITED: usize = 400;
+
 impl Queries<'_> {
     pub(super) fn select_from(&mut self, block: &mut Block, relation: &Relation) {
         let table = self.table(block, relation);
@@ -208,6 +211,10 @@ impl Queries<'_> {
             }
             fenced |= block.fenced;
             selects.push(self.line(block, selected));
+        }
+        while selects.len() > MOST_UNITED {
+            let part = |selects: &[String]| format!("SELECT * FROM ({}) AS part", selects.join(" UNION ALL "));
+            selects = selects.chunks(MOST_UNITED).map(part).collect();
         }
         let fence = if fenced && in_cte { self.fence() } else { "" };
         (lay_out(&(selects.join(" UNION ALL ") + fence)), Relation::named(name, fields))
