@@ -1,0 +1,73 @@
+//! Loads into tables that already hold rows, beside the same loads into none.
+
+use crate::database::Database;
+use crate::orders::{self, Format};
+use crate::report::{Table, compared};
+use crate::{Bench, Result, time};
+
+/// Gives the seconds with rows in place, and without.
+type Case = (&'static str, i64, fn(&Bench, &Database, i64) -> Result<[f64; 2]>);
+
+const CASES: [Case; 2] = [("batch", 5_000_000, batch), ("reload", 500_000, reload)];
+
+pub fn run(bench: &Bench) -> Result {
+    let cases: Vec<_> = CASES.iter().filter(|(name, ..)| bench.wants("upsert", name)).collect();
+    if cases.is_empty() {
+        return Ok(());
+    }
+    let table = Table::start(bench, "Upserts, in seconds", ["filled", "empty", "ratio"]);
+    for (name, stored, measure) in cases {
+        let stored = bench.scaled(*stored);
+        table.row(&format!("{name} ({stored} orders stored)"), |database| {
+            measure(bench, database, stored).map(compared)
+        });
+    }
+    Ok(())
+}
+
+/// 1,000 orders from all over the range of keys. In the filled tables, half of them are there already.
+fn batch(bench: &Bench, database: &Database, stored: i64) -> Result<[f64; 2]> {
+    let (flow, gap) = (orders::flow(Format::JsonLines, "upsert"), (stored / 1000).max(1) * 2);
+    let mut round = 0;
+    let mut upsert = || {
+        // Each run has other orders, or else all but the first would find nothing to write.
+        round += 1;
+        let ids: Vec<_> = (0..1000).map(|n| n * gap + n % 2 + 2 * round).collect();
+        let totals = orders::generate(bench, Format::JsonLines, ids.iter().copied(), |_| round)?;
+        let seconds = time(&mut bench.command(&flow, database)?)?;
+        let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
+        totals.verify(database, &format!("order_id in ({})", ids.join(", ")))?;
+        Ok([seconds])
+    };
+    let [empty] = bench.fastest(|| store(database, 0).and_then(|()| upsert()))?;
+    store(database, stored)?;
+    let [filled] = bench.fastest(upsert)?;
+    Ok([filled, empty])
+}
+
+/// Orders with even ids, and one item each.
+fn store(database: &Database, rows: i64) -> Result {
+    database.clear()?;
+    let columns = "order_id integer not null, customer text, placed date, postage integer";
+    let values = "2 * n, 'Customer ' || r % 50000, '2024-01-31', r % 900";
+    database.fill("orders", columns, &["primary key (order_id)"], rows, values)?;
+    let columns = "order_id integer not null, line integer not null, sku text, qty integer, price decimal(10,2)";
+    let keys = ["primary key (order_id, line)", "foreign key (order_id) references orders"];
+    database.fill("items", columns, &keys, rows, "2 * n, 1, 'SKU-' || r % 20000, 1, 9.95")
+}
+
+/// The whole feed again, with one order in a hundred changed, as are its items.
+fn reload(bench: &Bench, database: &Database, stored: i64) -> Result<[f64; 2]> {
+    let flow = orders::flow(Format::JsonLines, "upsert");
+    let load = |change: fn(i64) -> i64| -> Result<f64> {
+        let totals = orders::generate(bench, Format::JsonLines, 1..=stored, change)?;
+        let seconds = time(&mut bench.command(&flow, database)?)?;
+        totals.verify(database, "true")?;
+        Ok(seconds)
+    };
+    bench.fastest(|| {
+        database.clear()?;
+        let first = load(|_| 0)?;
+        Ok([load(|id| i64::from(id % 100 == 1))?, first])
+    })
+}
