@@ -26,8 +26,11 @@ pub struct Namespace {
     /// The sets that replace a subflow's sources.
     pub given: Vec<(Name, Arc<Level>, StepId)>,
     by_name: HashMap<String, Declared>,
-    states: HashMap<Declared, (StepId, Option<Resolved<Arc<Sets>>>)>,
+    states: HashMap<Declared, State>,
 }
+
+/// A step, and what it gives once it is resolved.
+type State = (StepId, Option<Resolved<Arc<Sets>>>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Declared {
