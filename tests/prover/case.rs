@@ -117,7 +117,7 @@ fn literal(value: &Value) -> String {
 }
 
 /// As JSON, but a name has no quotes, since with them it could be taken for a text.
-fn yaml(value: &Value) -> String {
+pub fn yaml(value: &Value) -> String {
     match value {
         Value::String(text) if text.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) => {
             text.clone()

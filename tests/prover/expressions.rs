@@ -122,7 +122,7 @@ impl Generator {
             let value = self.plain_aggregate(set, &order);
             return self.add_entry(entries, None, value + &filter);
         };
-        let origins = self.origins_of(&tokens);
+        let (origins, tokens) = self.perhaps_gathered(set, tokens);
         let value = match self.random.usize(..8) {
             0 | 1 if witnessed => {
                 entries.insert(self.token_name("o", origins), json!(format!("sum(once({tokens}))")));
@@ -138,6 +138,15 @@ impl Generator {
             entries.insert(name.replace('m', "n"), json!(format!("sum(distinct {tokens}){filter}")));
         }
         entries.insert(name, json!(value + &filter));
+    }
+
+    /// These tokens or, now and then, an aggregate of a collection's. Gives their origins too.
+    fn perhaps_gathered(&mut self, set: &Set, tokens: String) -> (u32, String) {
+        let collection = self.random.choice(&set.collections).filter(|_| self.one_in(5));
+        match collection.and_then(|collection| self.field(&Set::inside(collection), Kind::Tokens)) {
+            Some(inner) => (self.origins_of(&inner), format!("{}({inner})", self.any(&["sum", "max", "first"]))),
+            None => (self.origins_of(&tokens), tokens),
+        }
     }
 
     fn plain_aggregate(&mut self, set: &Set, order: &str) -> String {

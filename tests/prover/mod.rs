@@ -9,6 +9,7 @@ mod claims;
 mod database;
 mod examine;
 mod expressions;
+mod fixes;
 mod generator;
 mod sets;
 mod sources;

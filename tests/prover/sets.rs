@@ -30,6 +30,7 @@ pub struct Field {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Tokens,
+    /// An exact number that is not a sum of tokens.
     Integer,
     Text,
     Other,
@@ -84,6 +85,7 @@ impl Generator {
             let inner = Set {
                 path: format!("{}.{}", set.path, collection.name),
                 fields: set.fields.clone(),
+                collections: self.random.choose_multiple(set.collections.iter().cloned(), 1),
                 in_tree: true,
                 ancestors: [&set.ancestors[..], std::slice::from_ref(&set.path)].concat(),
                 ..Set::default()
@@ -128,7 +130,7 @@ fn values(fields: &[PlanField], prefix: &str, by_step: bool) -> Vec<Field> {
             "many" => return Vec::new(),
             "one" => return values(&field.fields, &format!("{path}."), by_step),
             "integer" if holds_tokens(&path) => Kind::Tokens,
-            "integer" => Kind::Integer,
+            "integer" | "decimal(4,1)" => Kind::Integer,
             "text" => Kind::Text,
             _ => Kind::Other,
         };

@@ -36,7 +36,8 @@ impl Generator {
             if stored {
                 let columns = self.columns(&source["fields"], constrained.then_some(&layout.unique));
                 self.case.0["tables"][name] = json!({ "columns": columns, "rows": rows });
-                source["table"] = json!(name);
+                let (key, read) = if self.one_in(6) { ("query", "select * from ") } else { ("table", "") };
+                source[key] = json!(format!("{read}{name}"));
             } else {
                 source["rows"] = json!(rows);
             }
@@ -64,6 +65,9 @@ impl Generator {
         let label = &layout.label;
         let mut fields = json!({ &layout.key: "integer", format!("j{label}"): "integer", format!("g{label}"): "text" });
         fields[self.token_field(label)] = json!("integer");
+        if self.one_in(8) {
+            fields[&layout.key] = json!("decimal(4,1)");
+        }
         if layout.single {
             fields[format!("u{label}")] = json!({ "one": { format!("ju{label}"): "integer" } });
         }
@@ -125,7 +129,8 @@ impl Generator {
     fn columns(&mut self, fields: &Value, key: Option<&Vec<String>>) -> String {
         let column = |(name, ty): (&String, &Value)| match ty.as_str() {
             Some("text") => format!("{name} text"),
-            Some(_) => format!("{name} bigint"),
+            Some("integer") => format!("{name} bigint"),
+            Some(other) => format!("{name} {other}"),
             None => format!("{name} JSON"),
         };
         let columns = fields.as_object().unwrap().iter().map(column);

@@ -8,6 +8,8 @@ mod forget;
 mod homes;
 mod join;
 mod keys;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::collections::HashMap;
