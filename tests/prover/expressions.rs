@@ -11,7 +11,8 @@ impl Generator {
     pub fn field(&mut self, set: &Set, kind: Kind) -> Option<String> {
         let constants = if self.one_in(4) { &self.constants[..] } else { &[] };
         let fitting: Vec<_> = set.fields.iter().chain(constants).filter(|field| field.kind == kind).collect();
-        self.random.choice(fitting).map(|field| field.path.clone())
+        let by_step = self.random.choice(fitting.iter().copied().filter(|field| field.by_step).collect::<Vec<_>>());
+        by_step.filter(|_| self.random.bool()).or(self.random.choice(fitting)).map(|field| field.path.clone())
     }
 
     pub fn integer(&mut self, set: &Set) -> String {

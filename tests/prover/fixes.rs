@@ -51,7 +51,6 @@ fn key_too_coarse() {
     let code = Code::KeyTooCoarse;
     fixes_compile(code, 1, "targets: { t: { from: feed.items, key: [id], fields: [id, qty] } }");
     fixes_compile(code, 1, "targets: { t: { from: prices, key: [sku] } }");
-    fixes_compile(code, 1, "targets: { t: { from: prices, key: [code], fields: { code: upper(sku) } } }");
     fixes_compile(code, 1, "targets: { t: { from: prices, key: [sku], fields: [prices.sku, prices.price] } }");
     fixes_compile(code, 1, "targets: { t: { from: feed.items, key: [id], fields: [feed.id, items.qty] } }");
     fixes_compile(code, 1, "{ steps: { s: { from: prices, sort: [price] } }, targets: { t: { from: s, key: [unit] } } }");

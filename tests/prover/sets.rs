@@ -97,7 +97,12 @@ impl Generator {
 
     /// Lets a set, and those inside it, read a few of a step's fields.
     fn offer(&mut self, path: &str, fields: &[Field]) {
-        let chosen = self.random.choose_multiple(fields.iter().cloned(), 3);
+        let is_new = |field: &&Field| {
+            let name = field.path.split_once('.').map_or("", |(_, name)| name);
+            self.set(path).is_none_or(|set| !set.has(name))
+        };
+        let new: Vec<Field> = fields.iter().filter(is_new).cloned().collect();
+        let chosen = self.random.choose_multiple(new, 4);
         for set in
             self.sets.iter_mut().filter(|set| set.path == path || set.ancestors.iter().any(|outer| outer == path))
         {

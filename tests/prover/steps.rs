@@ -9,7 +9,9 @@ use super::sets::{Kind, Set};
 impl Generator {
     pub fn add_step(&mut self) {
         let from = self.input();
-        let mut step = match self.random.usize(..30) {
+        let mut step = match self.random.usize(..if from.ancestors.is_empty() { 30 } else { 34 }) {
+            30 | 31 => self.flower(&from),
+            32 | 33 => self.aggregate_step(&from),
             0..3 => json!({ "derive": self.entries(|this, entries| this.entry(&from, entries)) }),
             3 => json!({ "fields": self.shape(&from) }),
             4..6 => self.lookup(&from),
@@ -47,8 +49,12 @@ impl Generator {
         self.insert_step(step);
     }
 
-    /// Mostly a set of the latest steps, so that flows grow deep.
+    /// Mostly a set of the latest steps, so that flows grow deep, or one that can read them by name.
     pub fn input(&mut self) -> Set {
+        let readers = self.sets.iter().filter(|set| set.fields.iter().any(|field| field.by_step));
+        if let Some(reader) = self.random.choice(readers.cloned().collect::<Vec<_>>()).filter(|_| self.one_in(2)) {
+            return reader;
+        }
         let count = self.sets.len();
         let back = if self.one_in(3) { count } else { count.min(3) };
         self.sets[count - 1 - self.random.usize(..back)].clone()
@@ -203,7 +209,7 @@ impl Generator {
     fn aggregate_step(&mut self, from: &Set) -> Value {
         let mut step = json!({});
         self.maybe_scope(from, &mut step);
-        if !self.one_in(4) {
+        if !self.one_in(if step.get("scope").is_some() { 2 } else { 4 }) {
             step["group_by"] = json!(self.group_by(from));
         }
         let witnessed = step.get("scope").is_none();
