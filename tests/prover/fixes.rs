@@ -42,8 +42,16 @@ fn repeated_value() {
     fixes_compile(code, 1, "steps: { s: { from: feed, derive: { n: sum(items.qty + shipping) } } }");
     fixes_compile(code, 2, "steps: { s: { from: feed.items, aggregate: { n: sum(count(payments)) } } }");
     fixes_compile(code, 2, r#"steps: { s: { from: feed.items, aggregate: { n: "string_agg(region, ', ')" } } }"#);
-    fixes_compile(code, 2, r#"steps: { s: { from: feed.items, aggregate: { n: "count(region || '\"' || region)" } } }"#);
-    fixes_compile(code, 2, "steps: { s: { from: feed.items, pivot: unit, values: [kg], value: sum(shipping), group_by: [sku] } }");
+    fixes_compile(
+        code,
+        2,
+        r#"steps: { s: { from: feed.items, aggregate: { n: "count(region || '\"' || region)" } } }"#,
+    );
+    fixes_compile(
+        code,
+        2,
+        "steps: { s: { from: feed.items, pivot: unit, values: [kg], value: sum(shipping), group_by: [sku] } }",
+    );
 }
 
 #[test]
@@ -53,7 +61,11 @@ fn key_too_coarse() {
     fixes_compile(code, 1, "targets: { t: { from: prices, key: [sku] } }");
     fixes_compile(code, 1, "targets: { t: { from: prices, key: [sku], fields: [prices.sku, prices.price] } }");
     fixes_compile(code, 1, "targets: { t: { from: feed.items, key: [id], fields: [feed.id, items.qty] } }");
-    fixes_compile(code, 1, "{ steps: { s: { from: prices, sort: [price] } }, targets: { t: { from: s, key: [unit] } } }");
+    fixes_compile(
+        code,
+        1,
+        "{ steps: { s: { from: prices, sort: [price] } }, targets: { t: { from: s, key: [unit] } } }",
+    );
 }
 
 #[test]
@@ -125,7 +137,10 @@ fn block(value: &Value, indent: &str, dashes: Option<&str>) -> String {
     match (value, dashes) {
         (Value::Object(entries), _) => {
             let inner = |value: &Value| if value.is_object() { format!("{indent}  ") } else { indent.to_owned() };
-            entries.iter().map(|(key, value)| format!("\n{indent}{key}:{}", block(value, &inner(value), dashes))).collect()
+            entries
+                .iter()
+                .map(|(key, value)| format!("\n{indent}{key}:{}", block(value, &inner(value), dashes)))
+                .collect()
         }
         (Value::Array(items), Some(further)) if !items.is_empty() => {
             items.iter().map(|item| format!("\n{indent}{further}-{}", block(item, indent, dashes))).collect()

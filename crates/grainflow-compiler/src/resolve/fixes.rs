@@ -101,6 +101,23 @@ impl Resolver {
     }
 }
 
+/// Reads `step` in place of `from`, also in the fields that name that set.
+pub fn read_instead(step: &str, from: &Path, shape: &Shape) -> Edits {
+    let Shape::Fields(entries) = shape else { return vec![(from.span, step.to_owned())] };
+    let mut pending: Vec<_> = entries.iter().map(|entry| &entry.expr).collect();
+    let mut spans = vec![from.span];
+    while let Some(expr) = pending.pop() {
+        pending.extend(super::expression::operands(expr));
+        if let ExprKind::Path(path) = &expr.kind
+            && let Some((set @ [first, ..], [_, ..])) = path.names.split_at_checked(from.names.len())
+            && set.iter().zip(&from.names).all(|(name, read)| name.means(&read.text))
+        {
+            spans.push(set.iter().fold(first.span, |span, name| span.to(name.span)));
+        }
+    }
+    spans.into_iter().map(|span| (span, step.to_owned())).collect()
+}
+
 /// A name as an expression must spell it.
 pub fn spelled(name: &str) -> String {
     let plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')

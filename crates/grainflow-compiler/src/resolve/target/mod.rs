@@ -246,7 +246,7 @@ impl Resolver {
             let read: Vec<String> =
                 read.iter().map(|name| name.split('.').map(spelled).collect::<Vec<_>>().join(".")).collect();
             edits = self.add_step(&step, &format!("from: {}, dedup: [{}]", self.text(from.span), read.join(", ")));
-            edits.push((from.span, step));
+            edits.extend(super::fixes::read_instead(&step, from, &target.reading.shape));
         }
         self.report(
             Diagnostic::error(
