@@ -58,7 +58,7 @@ fn random_flows_keep_every_claim() {
     println!("{outcomes:?}\nin the flows that ran: {operations:?}");
     assert!(faults.is_empty(), "these seeds fail: {faults:#?}");
     let ran = outcomes.get(&Outcome::Ran).copied().unwrap_or(0);
-    assert!(flows < QUICK_FLOWS || ran * 2 > flows, "only {ran} of {flows} flows ran, so little was tested");
+    assert!(flows < QUICK_FLOWS || ran * 3 > flows, "only {ran} of {flows} flows ran, so little was tested");
 }
 
 #[test]

@@ -147,7 +147,8 @@ impl Plan {
             trusted: true,
         });
         let name = crate::catalog::TableName::parse("rows");
-        let source = ScanSource::Table { name, columns: read.collect(), ordinal: None, written: None };
+        let source =
+            ScanSource::Table { name, columns: read.collect(), ordinal: None, written: None, distributed_by: None };
         (self.add(Op::Scan(Scan { source, identity: vec![identity] }), &[]), columns)
     }
 
