@@ -170,3 +170,10 @@ fn changed_sql_fails_until_it_is_accepted() {
     sandbox.write("stray.test.yaml", "");
     assert_fails_showing(&sandbox.grainflow(&["test"]), &["cannot read stray.flow.yaml", "2 passed, 1 failed"]);
 }
+
+#[test]
+fn a_given_field_that_the_source_lacks_fails_the_test() {
+    let sandbox = project(Sandbox::sqlite());
+    sandbox.write("flows/orders.test.yaml", TESTS.replace("sku: ink, qty: 1", "sku: ink, qtty: 1"));
+    assert_fails_showing(&sandbox.grainflow(&["test"]), &["qtty", "the test gives it for `feed`"]);
+}

@@ -114,3 +114,24 @@ fn a_script_can_run_twice_in_one_session() {
         db.holds("select sku, lot from stock join lots using (id)", &["pen | a"]);
     }
 }
+
+#[test]
+fn columns_may_be_named_true_and_false() {
+    for sandbox in crate::support::Sandbox::both() {
+        sandbox.flow(
+            "
+sources:
+  votes: { file: votes.csv, fields: { town: text, agrees: boolean } }
+steps:
+  counted: { from: votes, pivot: agrees, values: [true, false], value: count(*), group_by: [town] }
+targets:
+  towns: { from: counted, key: [town], mode: upsert }
+",
+        );
+        for (votes, expected) in [("Ayr,yes\nAyr,no\nAyr,no", "Ayr | 1 | 2"), ("Ayr,yes", "Ayr | 1 | 0")] {
+            sandbox.write("votes.csv", format!("town,agrees\n{votes}\n"));
+            sandbox.run(&[]).succeeds();
+            assert_eq!(sandbox.rows(r#"select town, "true", "false" from towns"#), [expected]);
+        }
+    }
+}

@@ -19,4 +19,5 @@ pub use address::Address;
 pub use control::{Cancel, Control, Progress};
 pub use inline::print_rows;
 pub use run::{Finished, Locks, RowSink, Transaction};
+pub use sqlite::tune_sqlite_for_this_process;
 pub use summary::{FileSummary, SourceSummary, Summary, TableSummary};

@@ -7,7 +7,7 @@ use std::time::Instant;
 use grainflow_compiler::syntax::{self, Destination, Operation, Origin};
 use grainflow_compiler::{Checked, Diagnostic, Dialect, Files, Lowering, Settings, Severity};
 use grainflow_engine::{Address, Cancel, Control, Locks, Progress, Summary, Transaction};
-use grainflow_types::Code;
+use grainflow_types::{Code, Format};
 
 use crate::error::{self, Diagnostics, Error};
 use crate::world::{self, World};
@@ -34,6 +34,12 @@ impl Flow {
     /// Reads a flow from its file.
     pub fn open(path: impl AsRef<Path>) -> Result<Flow, Error> {
         let path = path.as_ref();
+        if Format::of_path(&path.to_string_lossy()).is_some() && !path.to_string_lossy().contains(".flow.") {
+            let name = path.display();
+            let error = Diagnostic::error(Code::Syntax, format!("{name} is a data file, not a flow"))
+                .help(format!("write a flow for it with `grainflow init {name} -o NAME.flow.yaml`"));
+            return Err(Error::Refused(Diagnostics { list: vec![error], files: Files::default() }));
+        }
         match world::read_text(path) {
             Ok(text) => Ok(Flow::new(path, text)),
             Err(failure) if failure.code == Code::Io => Err(failure.into()),

@@ -42,15 +42,15 @@ impl Resolver {
         };
         let mut diagnostic =
             Diagnostic::error(Code::RepeatedValue, format!("`{}` would count `{value}` more than once", call.name))
-                .label(span, format!("one value per {owner}, repeated on the rows of `{rows}`"))
+                .label(span, format!("one value per `{owner}` record, repeated on the rows of `{rows}`"))
                 .label(home.span, format!("`{value}` belongs to these records"));
         let reducible =
             homes.terms.len() == 1 && home.exact && home.closure(facts, within).contains_all(&argument.columns());
         diagnostic = if offer_once && reducible {
-            diagnostic.fix(format!("to count each {owner} once, write `once({value})`"), wrapped("once"))
+            diagnostic.fix(format!("to count each `{owner}` record once, write `once({value})`"), wrapped("once"))
         } else {
             diagnostic.help(format!(
-                "to count each {owner} once, add it up apart: from its own records, or as `{}(once(…))` around that value alone in an `aggregate` step",
+                "to count each `{owner}` record once, add it up apart: from its own records, or as `{}(once(…))` around that value alone in an `aggregate` step",
                 call.name
             ))
         };

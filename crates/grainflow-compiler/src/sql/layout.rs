@@ -70,7 +70,9 @@ fn tokens_of(sql: &str) -> Option<Vec<Token<'_>>> {
         let spaced = trimmed.len() < rest.len();
         let previous = tokens.last().map_or("", |token| token.text);
         let escapes = !spaced && previous.eq_ignore_ascii_case("e");
-        let (text, after) = trimmed.split_at(token_length(trimmed, escapes)?);
+        // Any other bracket may begin a quoted name of SQLite's.
+        let opens_array = !spaced && previous == "ARRAY" && trimmed.starts_with('[');
+        let (text, after) = trimmed.split_at(if opens_array { 1 } else { token_length(trimmed, escapes)? });
         // Postgres joins two literals only if a line ends between them.
         if text.starts_with('\'') && previous.starts_with('\'') {
             return None;

@@ -12,6 +12,7 @@ const SPELLING: [&str; 4] = [
 
 const SPEED: [&str; 4] = [
     "SET LOCAL jit = off",
+    "SET LOCAL default_statistics_target = 20",
     "SET LOCAL work_mem = '128MB'",
     "SET LOCAL maintenance_work_mem = '256MB'",
     "SET LOCAL temp_buffers = '256MB'",

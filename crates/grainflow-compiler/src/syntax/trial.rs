@@ -154,6 +154,7 @@ impl Parser<'_> {
         for source in &mut flow.sources {
             let Some(rows) = trial.rows_of(&source.name.text) else { continue };
             let Some(layout) = self.layout_of(source) else { continue };
+            self.refuse_stray_fields(&serde_json::from_str(rows).unwrap_or_default(), &layout, &source.name.text);
             source.origin = Origin::Read(Box::new(SourceSpec {
                 name: source.name.text.clone(),
                 location: Location::Rows(rows.to_owned()),
@@ -165,6 +166,26 @@ impl Parser<'_> {
         for target in &mut flow.targets {
             if let Destination::Table(table) = &mut target.destination.value {
                 *table = trial.table(&target.reading.name.text);
+            }
+        }
+    }
+
+    /// A reader passes over what the layout lacks, but in a test that is a slip which would read as NULL.
+    fn refuse_stray_fields(&mut self, given: &serde_json::Value, layout: &Layout, source: &str) {
+        for record in given.as_array().into_iter().flatten() {
+            self.refuse_stray_fields(record, layout, source);
+        }
+        // The elements of a plain list are values, whatever they hold.
+        let is_plain = matches!(&layout.fields[..], [only] if only.place() == ".");
+        for (name, value) in given.as_object().into_iter().flatten().filter(|_| !is_plain) {
+            match layout.fields.iter().find(|field| same_letters(&field.name, name)) {
+                Some(field) => {
+                    field.node().into_iter().for_each(|node| self.refuse_stray_fields(value, &node.layout, source))
+                }
+                None => {
+                    let known = layout.fields.iter().map(|field| field.name.as_str());
+                    self.report(unknown("field", name, known).note(format!("the test gives it for `{source}`")));
+                }
             }
         }
     }

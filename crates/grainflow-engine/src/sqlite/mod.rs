@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use grainflow_compiler::catalog::{TableName, TableState};
 use grainflow_formats::ReadSummary;
 use grainflow_types::{Code, Failure, ReadPlan};
+pub use open::tune_sqlite_for_this_process;
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, ffi};

@@ -15,8 +15,16 @@ use crate::driver::Fault;
 /// Steps of SQLite's virtual machine between two looks at whether the run was cancelled.
 const STEPS_PER_LOOK: i32 = 100_000;
 
-/// These last only as long as the connection, and leave the journal and syncing as they are.
-const TUNING: &str = "PRAGMA temp.page_size = 16384";
+/// These leave the journal and syncing as they are. An existing file keeps its own page size.
+const TUNING: &str = "PRAGMA page_size = 16384; PRAGMA temp.page_size = 16384; PRAGMA temp.cache_size = -65536";
+
+/// Stops SQLite from counting its memory, which takes a lock at each allocation. It holds for the
+/// whole process, so only a program calls it, before it starts a thread or opens a database.
+#[expect(unsafe_code, reason = "rusqlite does not wrap sqlite3_config")]
+pub fn tune_sqlite_for_this_process() {
+    // SAFETY: this option takes one integer. Once SQLite is in use, the call is refused and changes nothing.
+    unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
+}
 
 impl Sqlite {
     /// Begins a transaction that holds the write lock, or one that only reads.

@@ -109,7 +109,9 @@ fn search(folder: &Path, flows: &mut Vec<PathBuf>) -> io::Result<()> {
 fn flow_of(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.to_str()?;
     let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))?;
-    let Some(tested) = stem.strip_suffix(".test") else { return stem.ends_with(".flow").then(|| path.to_owned()) };
+    let Some(tested) = stem.strip_suffix(".test").or(stem.strip_suffix(".tests")) else {
+        return stem.ends_with(".flow").then(|| path.to_owned());
+    };
     let [usual, short] = ["yaml", "yml"].map(|extension| path.with_file_name(format!("{tested}.flow.{extension}")));
     Some(if short.exists() && !usual.exists() { short } else { usual })
 }

@@ -61,8 +61,8 @@ impl Flow {
     }
 
     fn test_file(&self) -> Option<PathBuf> {
-        let named = |extension| self.path.with_file_name(format!("{}.test.{extension}", self.name()));
-        ["yaml", "yml"].into_iter().map(named).find(|path| path.exists())
+        let named = |ending| self.path.with_file_name(format!("{}.{ending}", self.name()));
+        ["test.yaml", "test.yml", "tests.yaml", "tests.yml"].into_iter().map(named).find(|path| path.exists())
     }
 
     fn as_tried_in(&self, test: &Test) -> Flow {

@@ -192,7 +192,7 @@ impl Resolver {
             )
             .label(path.span, "the records of one group can differ in this")
             .fix("take one of its values", self.wrap_in("first", path))
-            .help("or add it to `group_by`"),
+            .help("or put the whole expression in an aggregate such as `sum(…)`, or add the field to `group_by`"),
         )
     }
 

@@ -91,7 +91,7 @@ impl<'j> Job<'j, '_> {
         let fields = columns.iter().map(|column| column.field.as_str()).collect::<Vec<_>>().join(", ");
         self.value_guard(Code::DuplicateKey, source, rows, columns, value)
             .saying(format!("the target `{}` gets several rows with the same ({fields})", self.table.target.name))
-            .helping(&format!("keep one of each with a step `dedup: [{fields}]`, and say which by `order_by`"))
+            .helping(&format!("if the rows differ, widen `key` or name their `parent`; if they are duplicates, keep one with a step `dedup: [{fields}]`"))
     }
 
     fn may_fold(&self, column: &Column) -> bool {
