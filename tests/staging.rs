@@ -121,7 +121,7 @@ fn an_engines_own_arithmetic_error_names_the_step_and_field() {
     for (operation, field, code) in [
         ("derive: { share: 1 / (qty - qty) }", "share", "division-by-zero"),
         ("derive: { share: qty * qty }", "share", "overflow"),
-        ("aggregate: { share: sum(qty) }", "sum", "overflow"),
+        ("aggregate: { share: sum(qty) }", "share", "overflow"),
     ] {
         for sandbox in Sandbox::both() {
             sandbox.flow(&format!(

@@ -67,7 +67,7 @@ fn add_range(graph: &mut Graph, parents: NodeId, children: NodeId) -> Option<Ran
     let (step, span) = (graph.column(row).step, graph.column(row).span);
 
     let [first, last] =
-        ["first", "last"].map(|end| graph.new_column(&format!("_{end}_child"), Type::Integer, step, span));
+        ["first", "last"].map(|end| graph.new_column(&format!("_{end}_row"), Type::Integer, step, span));
     let Op::Scan(scan) = &mut graph.node_mut(parents).op else { return None };
     let ScanSource::Staged { columns, .. } = &mut scan.source else { return None };
     columns.extend([(first, Content::FirstChild(path.clone())), (last, Content::LastChild(path))]);

@@ -101,6 +101,12 @@ fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges) 
     {
         return None;
     }
+    // Postgres could open the array before a join below has removed the record.
+    let may_be_joined = inputs.is_empty() && !matches!(graph.op(same_rows(graph, nested.left)), Op::Scan(_));
+    let left = match may_be_joined {
+        true => graph.add(Op::Project { values: Vec::new(), fence: true }, &[nested.left], step),
+        false => nested.left,
+    };
     let mut inner = graph.add(open, &inputs, step);
     let lateral = Op::Join(Join { lateral: Some(outer), ..Join::attach(Vec::new()) });
     let Some(picked) = picked else {
@@ -109,7 +115,7 @@ fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges) 
         }
         let results =
             graph.add(Op::Rename(nested.results.iter().map(|result| (*result, *result)).collect()), &[inner], step);
-        graph.replace(node, lateral, &[nested.left, results]);
+        graph.replace(node, lateral, &[left, results]);
         return Some(());
     };
     for original in &nested.chain[..=picked.place] {
@@ -117,7 +123,7 @@ fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges) 
     }
     let found = graph.column_like(picked.locator);
     let located = graph.add(Op::Rename(vec![(found, picked.locator)]), &[inner], step);
-    let located = graph.add(lateral, &[nested.left, located], step);
+    let located = graph.add(lateral, &[left, located], step);
     match inputs.first() {
         Some(children) => fetch_row(graph, node, (located, found), *children, &picked),
         None => read_element(graph, node, (located, found), nested, &picked),

@@ -10,7 +10,7 @@ const SPELLING: [&str; 4] = [
     "SET LOCAL extra_float_digits = 1",
 ];
 
-const SPEED: [&str; 4] = [
+const SPEED: [&str; 5] = [
     "SET LOCAL jit = off",
     "SET LOCAL default_statistics_target = 20",
     "SET LOCAL work_mem = '128MB'",
