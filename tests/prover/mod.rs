@@ -24,7 +24,7 @@ use examine::{Depth, Examiner, Fault, Outcome};
 
 use crate::support::repository;
 
-const QUICK_FLOWS: u64 = 40;
+const QUICK_FLOWS: u64 = 100;
 
 #[test]
 fn random_flows_keep_every_claim() {
