@@ -21,7 +21,8 @@ use super::template::identifier;
 use super::write;
 use crate::Lowering;
 use crate::diagnostic::Span;
-use crate::graph::{ColumnId, ColumnSet, Graph, Needs, NodeId, Op, Program, Selection, StepId};
+use crate::functions::can_fail;
+use crate::graph::{ColumnId, ColumnSet, Expr, Graph, Needs, NodeId, Op, Program, Selection, StepId};
 use crate::script::{Action, Dialect, Execute, Script, Sql, Statement};
 use crate::spread::Spread;
 use relation::Relation;
@@ -244,7 +245,7 @@ impl<'a> Queries<'a> {
             if shared && self.only_renames(*node) {
                 self.kept.remove(node);
                 self.kept.extend(self.graph.input(*node));
-            } else if shared && !self.is_bare_scan(*node) {
+            } else if shared && !self.is_cheap(*node) {
                 self.kept.insert(*node);
             } else {
                 self.kept.remove(node);
@@ -259,6 +260,18 @@ impl<'a> Queries<'a> {
             }
             sizes.insert(node, if self.kept.contains(&node) { 1 } else { size });
         }
+    }
+
+    /// Reading a table again, with numbers that cannot fail such as a route's, costs less than copying it.
+    fn is_cheap(&self, node: NodeId) -> bool {
+        let Op::Project { values, fence: false } = self.graph.op(node) else { return self.is_bare_scan(node) };
+        let below = |at: &NodeId| self.graph.input(*at).filter(|_| *at == node || self.only_renames(*at));
+        let scan = std::iter::successors(Some(node), below).last();
+        let wanted = values.iter().filter(|(column, _)| self.needs.of(node).contains(*column));
+        let is_light = |value: &Expr| !can_fail(value) && value.ty == Type::Integer;
+        self.optimize
+            && scan.is_some_and(|scan| self.is_bare_scan(scan))
+            && wanted.into_iter().all(|(_, value)| is_light(value))
     }
 
     fn note_keys(&mut self) {

@@ -117,13 +117,14 @@ impl Queries<'_> {
         outer
     }
 
-    /// The input of `reader`, sorted. The limit keeps SQLite from dropping the order.
+    /// The input of `reader`, sorted. SQLite keeps a subquery's order for a grouping that reads nothing
+    /// else. A LIMIT would too, but makes it sort in a B-tree, which is several times slower.
     pub(super) fn ordered_input(&mut self, reader: NodeId, input: NodeId, order: &[SortKey]) -> Relation {
         let step = self.graph.node(reader).step;
         let sorted: Vec<ColumnId> = order.iter().map(|key| key.column).collect();
         let read: Vec<ColumnId> = Needs::of_input(self.graph, reader, self.needs.of(reader), 0, input).iter().collect();
         let mut block = self.block(self.chain(input, step, Above::finally(sorted.into_iter(), true, false), false));
-        block.tail = format!("{} LIMIT -1", self.order_clause(&mut block, order));
+        block.tail = self.order_clause(&mut block, order) + if block.fenced { self.fence() } else { "" };
         let step = self.graph.step(step).name.clone();
         let name = self.names.fresh(&format!("{}_in_order", step.replace('.', "_")));
         let (text, relation) = self.finish_block(block, &read, &name, true);
