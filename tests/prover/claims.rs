@@ -66,7 +66,11 @@ pub fn audited_sets(plan: &Plan) -> Vec<String> {
     }
     let mut names = Vec::new();
     let steps = plan.nodes.iter().filter(|node| node.kind != "target" && !node.name.contains('.'));
-    for set in steps.filter(|node| node.used || node.name.starts_with("witness_")).flat_map(|node| &node.sets) {
+    let used = |name: &str| plan.nodes.iter().any(|node| node.used && node.name == name);
+    for set in steps
+        .filter(|node| node.used || node.name.strip_prefix("witness_").is_some_and(used))
+        .flat_map(|node| &node.sets)
+    {
         add(set.name.clone(), &set.fields, &mut names);
     }
     names

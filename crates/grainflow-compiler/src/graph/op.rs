@@ -12,6 +12,8 @@ pub enum Op {
     Scan(Scan),
     /// One row for each element of a JSON array. Inside a lateral join, it has no input.
     Unnest {
+        /// The identity of the record that holds the array.
+        owner: Vec<ColumnId>,
         array: ColumnId,
         element: ColumnId,
         index: ColumnId,

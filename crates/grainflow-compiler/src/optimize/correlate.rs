@@ -75,7 +75,10 @@ fn find(graph: &Graph, needs: &Needs, node: NodeId) -> Option<Nested> {
         opened = input;
     }
     let owner = graph.input(opened)?;
-    let own_collection = reduced && keys == owners && same_rows(graph, owner) == same_rows(graph, left);
+    let own_collection = reduced
+        && keys == owners
+        && names_owner(graph, opened, &keys)
+        && same_rows(graph, owner) == same_rows(graph, left);
     let reads_owner = !read.within(graph.columns_of(owner)).is_empty();
     (join.kind == JoinKind::Left
         && join.one_right
@@ -84,6 +87,15 @@ fn find(graph: &Graph, needs: &Needs, node: NodeId) -> Option<Nested> {
         && !results.is_empty()
         && chain.len() < LONGEST_CHAIN)
         .then_some(Nested { left, opened, chain, results })
+}
+
+/// Whether the keys are the identity of the collection's owner. With fewer, one result spans several owners.
+fn names_owner(graph: &Graph, opened: NodeId, keys: &[ColumnId]) -> bool {
+    let owner = match graph.op(opened) {
+        Op::Unnest { owner, .. } => owner.clone(),
+        _ => family(graph, opened).map(|(_, _, parent, _)| parent).into_iter().collect(),
+    };
+    !owner.is_empty() && owner.iter().all(|column| keys.contains(column))
 }
 
 fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges) -> Option<()> {

@@ -57,7 +57,9 @@ impl Resolver {
                 self.join(owner, *node, join)
             }
             Rows::Json { array, element, index, values, not_null } => {
-                let mut node = self.add(Op::Unnest { array: *array, element: *element, index: *index }, &[owner]);
+                let open =
+                    Op::Unnest { owner: collection.owner.clone(), array: *array, element: *element, index: *index };
+                let mut node = self.add(open, &[owner]);
                 node = self.add(Op::project(values.clone()), &[node]);
                 let own: Vec<_> = values.iter().map(|(column, _)| *column).chain([*element]).collect();
                 let facts = self.prover.assume(node);

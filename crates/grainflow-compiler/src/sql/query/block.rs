@@ -169,7 +169,7 @@ impl Queries<'_> {
         if let Some(outer) = self.outer.clone() {
             (block.values, block.aliases) = (outer.values, outer.aliases);
         }
-        if let Op::Unnest { array, element, index } = self.graph.op(chain.base)
+        if let Op::Unnest { array, element, index, .. } = self.graph.op(chain.base)
             && self.graph.input(chain.base).is_none()
         {
             let elements = self.elements(&mut block, *array, *element, *index);
@@ -198,7 +198,7 @@ impl Queries<'_> {
                     };
                 }
                 Op::Join(join) => self.join(&mut block, node, join),
-                Op::Unnest { array, element, index } => {
+                Op::Unnest { array, element, index, .. } => {
                     let elements = self.elements(&mut block, *array, *element, *index);
                     block.select.cross_join(elements);
                 }
