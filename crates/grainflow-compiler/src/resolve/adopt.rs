@@ -8,7 +8,7 @@ use super::level::Level;
 use super::operators::{distinct, integer, then};
 use super::record::{Collection, Kind, Member, Reach, Record, Rows};
 use crate::grain::{Home, Homes};
-use crate::graph::{ColumnId, Expr, NodeId, Op, SortKey};
+use crate::graph::{ColumnId, Expr, NodeId, Op, Pick, SortKey};
 
 /// A set as the second input of a step.
 pub struct Adopted {
@@ -109,7 +109,14 @@ impl Resolver {
         let (rows, link) = match &collection.rows {
             Rows::Related { node, on, .. } => (*node, on.iter().flat_map(Expr::columns).collect()),
             Rows::Json { array, .. } => {
-                (self.collection_rows(self.rows_with(owners, *array), collection, true), collection.owner.clone())
+                let mut owners = self.rows_with(owners, *array, &collection.owner);
+                // An array inside another is read above any join that repeats its owner.
+                if !self.prover.facts(owners).is_lax_key(&collection.owner) {
+                    let one_each =
+                        Pick { partition: collection.owner.clone(), order: Vec::new(), first: 1, last: Some(1) };
+                    owners = self.pick(owners, one_each);
+                }
+                (self.collection_rows(owners, collection, true), collection.owner.clone())
             }
         };
         let (node, ids) = self.rename_rows(rows, &collection.record, [kept, link].concat(), outer);
@@ -141,8 +148,8 @@ impl Resolver {
         })
     }
 
-    /// The latest operator below `node` that has each owner of an array once.
-    fn rows_with(&self, node: NodeId, array: ColumnId) -> NodeId {
+    /// The latest operator below `node` that has each owner of an array once, with its whole identity.
+    fn rows_with(&self, node: NodeId, array: ColumnId, owner: &[ColumnId]) -> NodeId {
         let holding = |at: &NodeId| self.graph.inputs(*at).into_iter().find(|input| self.graph.has(*input, array));
         let mut rows = node;
         for at in std::iter::successors(Some(node), holding) {
@@ -152,7 +159,8 @@ impl Resolver {
                 }
                 op => matches!(op, Op::Unnest { .. }),
             };
-            if let Some(below) = holding(&at).filter(|_| multiplies) {
+            let hides_owner = at == rows && !self.graph.columns_of(at).contains_all(owner);
+            if let Some(below) = holding(&at).filter(|_| multiplies || hides_owner) {
                 rows = below;
             }
         }
