@@ -144,14 +144,17 @@ fn postgres_constraints_that_do_not_cover_every_row_prove_nothing() {
 #[test]
 fn postgres_columns_tell_what_they_would_cut() {
     let Some(sandbox) = Sandbox::postgres() else { return };
-    sandbox.execute(
+    // A negative scale came with Postgres 15.
+    let recent = !sandbox.rows("select 1 where current_setting('server_version_num')::int >= 150000").is_empty();
+    let (precision, scale) = if recent { (3, -2) } else { (5, 0) };
+    sandbox.execute(&format!(
         r#"create domain code as varchar(4) not null; create domain sku as code;
-           create table t (a sku, b smallint, c real, d numeric(3,-2), e timestamptz(0), f text collate "C",
-                           g serial, h bigint generated always as identity, i bytea)"#,
-    );
+           create table t (a sku, b smallint, c real, d numeric({precision},{scale}), e timestamptz(0),
+                           f text collate "C", g serial, h bigint generated always as identity, i bytea)"#,
+    ));
     let columns = info(&sandbox, "t").columns;
     let limits: Vec<_> = columns.iter().take(5).map(|column| column.limit).collect();
-    let digits = Limit::Digits { precision: 3, scale: -2 };
+    let digits = Limit::Digits { precision, scale };
     assert_eq!(limits, [Limit::Characters(4), Limit::Bits(16), Limit::Bits(32), digits, Limit::FractionOfSecond(0)]);
     assert!(columns[0].not_null);
     assert_eq!(columns[3].ty, Some(Type::Decimal { precision: 5, scale: 0 }));
