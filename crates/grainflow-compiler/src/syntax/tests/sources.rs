@@ -29,8 +29,8 @@ fn a_layout_comes_from_a_file_with_its_aliases_and_keys() {
     let layout = "Unit Price: decimal(10, 2) not null implied 2 at Price at Sale
 home: { one: &address { a\"b: text optional } }
 past: { many: { <<: *address, since: date }, key: a\"b }";
-    let flow = "sources: { s: { file: s.json, fields: ../shared/s.yaml } }";
-    let parsed = parsed_in(flow, &[("shared/s.yaml", layout)], &Settings::default()).accepted();
+    let flow = "sources: { s: { file: s.json, fields: ../layouts/s.yaml } }";
+    let parsed = parsed_in(flow, &[("layouts/s.yaml", layout)], &Settings::default()).accepted();
     let [price, _, past] = &spec(&parsed.flow).layout.fields[..] else { panic!() };
     let FieldKind::Value(scalar) = &price.kind else { panic!() };
     assert_eq!((price.name.as_str(), price.place()), ("Unit Price", "Price at Sale"));
@@ -43,7 +43,7 @@ past: { many: { <<: *address, since: date }, key: a\"b }";
         ["a\"b", "since"]
     );
     let (path, key) = &parsed.flow.sources[0].keys[0];
-    assert_eq!((&path[..], parsed.files.locate(key.span)), (&[2][..], ("shared/s.yaml", 3, 51)));
+    assert_eq!((&path[..], parsed.files.locate(key.span)), (&[2][..], ("layouts/s.yaml", 3, 51)));
 }
 
 #[test]
