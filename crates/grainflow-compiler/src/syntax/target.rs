@@ -102,7 +102,7 @@ impl Parser<'_> {
         let pieces = self.pieces(node, self.open.len() == 1)?;
         let path = Piece::join(&pieces);
         let format = match (keys.place(&raw.format), keys.place(&raw.widths)) {
-            (Some(_), _) => Some(self.value(keys, &raw.format)?.into()),
+            (Some(_), _) => Some(self.value(keys, &raw.format)?),
             (None, Some(_)) => Some(Format::Fixed),
             (None, None) => {
                 Format::of_path(&path).or(pieces.last().is_some_and(Piece::is_unknown).then_some(Format::Json))

@@ -156,7 +156,7 @@ pub struct RawTarget {
     /// The file to write in place of a table.
     pub file: Key<String>,
     /// The file's format. By default its extension says.
-    pub format: Key<RawFormat>,
+    pub format: Key<grainflow_types::Format>,
     /// For a fixed-width file: each field's width in characters.
     pub widths: Key<Map<u32>>,
     /// The fields that identify a row: never NULL, never twice.

@@ -29,7 +29,7 @@ pub struct RawSource {
     /// Values that a flat source repeats in each group, as an order's total on its lines.
     pub repeats: Key<List<RawRepeats>>,
     /// By default the extension says.
-    pub format: Key<RawFormat>,
+    pub format: Key<Format>,
     /// A WHATWG label, such as `windows-1252`. By default UTF-8, or cp037 for COBOL.
     pub encoding: Key<String>,
     /// `false` if the file has no header row.
@@ -158,19 +158,6 @@ pub struct RawPaging {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "Format")]
-pub enum RawFormat {
-    Csv,
-    Json,
-    Jsonl,
-    Xml,
-    Excel,
-    Fixed,
-    Cobol,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
 #[schemars(rename = "Framing")]
 pub enum RawFraming {
     /// Each record has the copybook's greatest size.
@@ -181,20 +168,6 @@ pub enum RawFraming {
     RdwLittle,
     /// Each record is as long as its counts make it.
     None,
-}
-
-impl From<RawFormat> for Format {
-    fn from(format: RawFormat) -> Format {
-        match format {
-            RawFormat::Csv => Format::Csv,
-            RawFormat::Json => Format::Json,
-            RawFormat::Jsonl => Format::Jsonl,
-            RawFormat::Xml => Format::Xml,
-            RawFormat::Excel => Format::Excel,
-            RawFormat::Fixed => Format::Fixed,
-            RawFormat::Cobol => Format::Cobol,
-        }
-    }
 }
 
 impl From<RawFraming> for Framing {

@@ -131,7 +131,7 @@ impl Parser<'_> {
             implied = Implied::Format(Format::Cobol);
         }
         if kind != "rows" && keys.place(&raw.format).is_some() {
-            implied = Implied::Format(self.value(keys, &raw.format)?.into());
+            implied = Implied::Format(self.value(keys, &raw.format)?);
         }
         let format = match implied {
             Implied::Format(format) => Some(format),
