@@ -25,6 +25,8 @@ pub struct Generator {
     /// For each field that holds tokens, a bit for each source field that they may be from.
     pub origins: HashMap<String, u32>,
     pub tokens: u32,
+    /// The flow dwells on the inner collections of one deep tree, which chance alone seldom reaches.
+    pub deep: bool,
     names: usize,
     /// The flow makes the compiler panic, so it stays as it is.
     panics: bool,
@@ -38,6 +40,7 @@ pub fn generate(seed: u64) -> Case {
         constants: Vec::new(),
         origins: HashMap::new(),
         tokens: 0,
+        deep: seed % 3 == 1,
         names: 0,
         panics: false,
     };

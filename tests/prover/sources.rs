@@ -20,7 +20,11 @@ struct Layout {
 impl Generator {
     pub fn add_sources(&mut self) {
         for name in ["a", "b", "c"].into_iter().take(self.any(&[1, 2, 2, 2, 3])) {
-            let depth = if name == "a" { self.any(&[0, 1, 1, 2]) } else { self.any(&[0, 0, 1]) };
+            let depth = match name {
+                "a" if self.deep => 2,
+                "a" => self.any(&[0, 1, 1, 2]),
+                _ => self.any(&[0, 0, 1]),
+            };
             let layout = self.layout(name, "k", depth);
             let mut source = json!({ "fields": self.declare(&layout) });
             let mut rows = self.records(&layout, 4);
@@ -28,7 +32,7 @@ impl Generator {
                 self.add_repeats(name, &mut source, &mut rows);
             }
             let claimed = self.claimed_key(&layout);
-            let stored = self.one_in(3);
+            let stored = self.one_in(if self.deep { 2 } else { 3 });
             let constrained = stored && !layout.unique.is_empty() && self.one_in(2);
             if let Some(key) = claimed.filter(|_| !constrained) {
                 source["key"] = key;

@@ -9,7 +9,13 @@ use super::sets::{Kind, Set};
 impl Generator {
     pub fn add_step(&mut self) {
         let from = self.input();
-        let mut step = match self.random.usize(..if from.ancestors.is_empty() { 30 } else { 34 }) {
+        let kinds = match (self.deep && self.one_in(2), from.ancestors.is_empty()) {
+            (true, true) => 4..13,
+            (true, false) => 30..34,
+            (false, true) => 0..30,
+            (false, false) => 0..34,
+        };
+        let mut step = match self.random.usize(kinds) {
             30 | 31 => self.flower(&from),
             32 | 33 => self.aggregate_step(&from),
             0..3 => json!({ "derive": self.entries(|this, entries| this.entry(&from, entries)) }),
@@ -54,6 +60,12 @@ impl Generator {
         let readers = self.sets.iter().filter(|set| set.fields.iter().any(|field| field.by_step));
         if let Some(reader) = self.random.choice(readers.cloned().collect::<Vec<_>>()).filter(|_| self.one_in(2)) {
             return reader;
+        }
+        let inner = self.sets.iter().rev().take(6).filter(|set| set.in_tree);
+        if let Some(inner) =
+            self.random.choice(inner.cloned().collect::<Vec<_>>()).filter(|_| self.deep && self.one_in(2))
+        {
+            return inner;
         }
         let count = self.sets.len();
         let back = if self.one_in(3) { count } else { count.min(3) };

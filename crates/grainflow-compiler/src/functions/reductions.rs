@@ -6,7 +6,7 @@ use grainflow_types::{Code, Type, Value};
 
 use super::casts::{to_text, unscale};
 use super::{CallError, Reduction, bounds, coerce, condition, integer_literal, literal, text_literal, unify};
-use crate::graph::Expr;
+use crate::graph::{ColumnId, Expr};
 use crate::sql::draft::Draft;
 use crate::sql::sqlite::MARKS;
 use crate::sql::template::substitute;
@@ -212,6 +212,18 @@ fn check_neighbour(name: &str, mut args: Vec<Expr>) -> Signed {
     let mut args = unify(args).map_err(|error| CallError { argument: error.argument.map(|n| n * 2), ..error })?;
     args.insert(1, offset);
     same_type(name, args)
+}
+
+impl Reduction {
+    /// The columns that its arguments and its filter read, once for each mention.
+    pub fn columns(&self) -> Vec<ColumnId> {
+        self.args.iter().chain(&self.filter).flat_map(Expr::columns).collect()
+    }
+
+    /// Whether the result is one of the values that it is given.
+    pub fn picks(&self) -> bool {
+        matches!(self.name, "min" | "max" | "first" | "last")
+    }
 }
 
 impl Clauses<'_> {

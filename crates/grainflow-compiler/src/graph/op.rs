@@ -206,12 +206,12 @@ impl Op {
             }
             Op::Group { keys, values } => {
                 let values = values.iter().filter(|value| wanted.contains(value.column));
-                let read = values.flat_map(|value| [call_columns(&value.call), sorted(&value.order)].concat());
+                let read = values.flat_map(|value| [value.call.columns(), sorted(&value.order)].concat());
                 keys.iter().map(|(_, old)| *old).chain(read).collect()
             }
             Op::Pick(pick) => [pick.partition.clone(), sorted(&pick.order)].concat(),
             Op::Window(windows) => (windows.iter().filter(|window| wanted.contains(window.column)))
-                .flat_map(|window| [call_columns(&window.call), window.partition.clone(), sorted(&window.order)])
+                .flat_map(|window| [window.call.columns(), window.partition.clone(), sorted(&window.order)])
                 .flatten()
                 .collect(),
             Op::Union(columns) => (columns.iter().filter(|(new, _)| wanted.contains(*new)))
@@ -224,7 +224,7 @@ impl Op {
         let copies = |pairs: &[(ColumnId, ColumnId)]| -> Vec<_> {
             pairs.iter().filter(|(new, old)| new != old).map(|(new, old)| (*new, Making::Copy(*old))).collect()
         };
-        let gathered = |column, call| (column, Making::Gathered(call_columns(call)));
+        let gathered = |column, call: &Reduction| (column, Making::Gathered(call.columns()));
         match self {
             Op::Scan(_) | Op::Filter(_) | Op::Join(_) | Op::Pick(_) => Vec::new(),
             Op::Unnest { array, element, .. } => vec![(*element, Making::Gathered(vec![*array]))],
@@ -243,10 +243,6 @@ impl Op {
                 .collect(),
         }
     }
-}
-
-fn call_columns(call: &Reduction) -> Vec<ColumnId> {
-    call.args.iter().chain(&call.filter).flat_map(Expr::columns).collect()
 }
 
 impl Scan {

@@ -15,7 +15,7 @@ use super::{Resolved, Resolver};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{self, Reduction};
 use crate::grain::{Home, Homes};
-use crate::graph::{ColumnId, Expr, Join, NodeId};
+use crate::graph::{ColumnId, Join, NodeId};
 use crate::syntax::{Call, ExprKind, Path};
 
 /// The aggregates over one set of rows, by one key.
@@ -208,8 +208,7 @@ impl Resolver {
         if homes.terms.is_empty() && renamed.is_empty() {
             homes = Homes::of(gathering.cursor.level.home());
         }
-        let read: Vec<ColumnId> = call.args.iter().chain(&call.filter).flat_map(Expr::columns).collect();
-        let picks = matches!(call.name, "min" | "max" | "first" | "last");
+        let (read, picks) = (call.columns(), call.picks());
         let carry = |home: &Home| {
             let closure = home.closure(facts, &[]);
             // A sum over whole collections of a repeated owner is the same wherever that owner stands.

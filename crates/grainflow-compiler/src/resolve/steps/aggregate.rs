@@ -16,6 +16,7 @@ use crate::resolve::maps::{Lies, lies};
 use crate::resolve::names::What;
 use crate::resolve::operators::{build, distinct, rising, then};
 use crate::resolve::record::{Kind, Member, Reach, Record};
+use crate::resolve::reduce::Gathered;
 use crate::resolve::{Reported, Resolved, Resolver};
 use crate::syntax::{self, Call, Entry, ExprKind, Path};
 
@@ -33,7 +34,7 @@ struct Grouping<'a> {
     gatherings: Vec<Gathering>,
     settled: Vec<(usize, Expr)>,
     /// Results that the home's key determines.
-    dependencies: Vec<(Vec<ColumnId>, ColumnId)>,
+    dependencies: Vec<(Home, ColumnId)>,
 }
 
 impl Resolver {
@@ -153,14 +154,15 @@ impl Resolver {
         let single = grouping.scope.is_some() && grouping.group_by.is_empty();
         let homes =
             self.result_homes(gathering, index, &grouping.home, &outer, if single { &[] } else { &grouping.grouped });
-        let column = gathering.items[index].column;
-        grouping.dependencies.extend(
-            homes
-                .terms
-                .iter()
-                .filter(|home| home.exact && homes.terms.len() == 1)
-                .map(|home| (home.key.clone(), column)),
-        );
+        let Gathered { column, call, .. } = gathering.items[index].clone();
+        let facts = self.prover.facts(gathering.cursor.node);
+        // A group with nothing to pick from gets NULL, whatever its home holds.
+        if let ([home], true) = (&homes.terms[..], call.picks() && range.is_none() && !single) {
+            let before = Home { key: home.key.iter().map(|key| grouping.before(*key)).collect(), ..home.clone() };
+            if before.closure(facts, &[]).contains_all(&call.columns()) {
+                grouping.dependencies.push((home.clone(), column));
+            }
+        }
         self.prover.settle(column, homes);
         Ok(column)
     }
@@ -266,8 +268,9 @@ impl Resolver {
 
     fn state_dependencies(&mut self, node: NodeId, grouping: &Grouping) -> NodeId {
         let node = self.pass(node);
-        for (key, column) in grouping.dependencies.iter().filter(|(key, _)| *key != grouping.home.key) {
-            self.prover.assume(node).depend(key, &[*column]);
+        for (home, column) in grouping.dependencies.iter().filter(|(home, _)| home.key != grouping.home.key) {
+            let when = if home.nullable { &[][..] } else { &home.key };
+            self.prover.assume(node).depend_when(&home.key, &[*column], when);
         }
         node
     }
@@ -282,6 +285,11 @@ impl Resolver {
 }
 
 impl Grouping<'_> {
+    /// The column that held a key before the grouping.
+    fn before(&self, key: ColumnId) -> ColumnId {
+        self.grouped.iter().position(|known| *known == key).map_or(key, |index| self.keys[index])
+    }
+
     /// The column that holds a key after the grouping.
     fn after(&self, key: ColumnId) -> ColumnId {
         self.keys.iter().position(|known| *known == key).map_or(key, |index| self.grouped[index])
