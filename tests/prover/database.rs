@@ -100,7 +100,8 @@ impl Database {
     }
 
     fn run_one(&mut self, statement: Statement, files: &Files) -> Result<Rows, Failure> {
-        let script = Script { dialect: self.dialect(), functions: Vec::new(), statements: vec![statement] };
+        let script =
+            Script { dialect: self.dialect(), functions: Vec::new(), targets: Vec::new(), statements: vec![statement] };
         let mut rows = Rows::new();
         self.0.run(&script, files, &mut |row| keep(&mut rows, row))?;
         Ok(rows)

@@ -16,6 +16,8 @@ pub struct Script {
     pub dialect: Dialect,
     /// The functions used that the stock `sqlite3` lacks.
     pub functions: Vec<&'static str>,
+    /// The table targets, in the order in which a summary lists them.
+    pub targets: Vec<String>,
     pub statements: Vec<Statement>,
 }
 
@@ -30,8 +32,7 @@ pub struct Statement {
 
 #[derive(Debug, Clone)]
 pub enum Action {
-    /// Fills the plan's temporary tables, which earlier statements have created.
-    Stage(Box<ReadPlan>),
+    Stage(Box<Stage>),
     Execute(Execute),
     Guard(Guard),
     /// Writes a query's rows to a file. Its first column is the node's number; `nodes` gives, for
@@ -46,6 +47,24 @@ pub enum Action {
         columns: Vec<(String, Type)>,
         query: Sql,
     },
+}
+
+/// Fills the plan's tables, which earlier statements have created.
+#[derive(Debug, Clone)]
+pub struct Stage {
+    pub plan: ReadPlan,
+    pub straight: Vec<Straight>,
+}
+
+/// Records that reach a new target while they are read.
+#[derive(Debug, Clone)]
+pub struct Straight {
+    /// An index into the plan's tables.
+    pub table: usize,
+    pub target: String,
+    /// The later statement that alone reads that table, row by row. So it may run now for the first
+    /// rows, which then need no staging. Without it, that table is the target's own.
+    pub insert: Option<String>,
 }
 
 /// One statement, laid out over lines, without a closing semicolon.
@@ -103,4 +122,6 @@ pub struct Guard {
     pub stored: bool,
     /// The query has one more column: how often each offender occurs.
     pub counted: bool,
+    /// It reads nothing but the user's tables as they were before the run, so it need not wait its turn.
+    pub independent: bool,
 }

@@ -253,7 +253,7 @@ fn staged_scans(program: &Program, needs: &Needs) -> HashMap<NodeId, ColumnId> {
 /// in a tree do not hold the field, but they do hold the number of their record, if that is a top one.
 fn staged_by(program: &Program, needs: &Needs, source: usize, wanted: &[ColumnId]) -> Option<Vec<(NodeId, ColumnId)>> {
     let scans = needs.order.iter().filter_map(|node| match program.graph.op(*node) {
-        Op::Scan(Scan { source: ScanSource::Staged { source: own, node: Some(path), columns }, .. })
+        Op::Scan(Scan { source: ScanSource::Staged { source: own, node: Some(path), columns, .. }, .. })
             if *own == source =>
         {
             Some((*node, path, columns))

@@ -1,9 +1,10 @@
 //! What an engine must do to run a script.
 
 use grainflow_compiler::catalog::{TableName, TableState};
+use grainflow_compiler::script::Stage;
 use grainflow_compiler::sql::template::identifier;
 use grainflow_formats::ReadSummary;
-use grainflow_types::{Code, Failure, ReadPlan, StageTable, Type};
+use grainflow_types::{Code, Failure, StageTable, Type};
 
 use crate::control::Control;
 use crate::row::Raw;
@@ -25,13 +26,25 @@ pub(crate) trait Driver {
     /// Streams a query's rows.
     fn query(&mut self, sql: &str, each: &mut dyn FnMut(&[Raw]) -> Result<(), Failure>) -> Result<(), Fault>;
 
-    /// Fills the plan's temporary tables.
-    fn stage(&mut self, plan: &ReadPlan, control: &Control) -> Result<ReadSummary, Fault>;
+    /// Fills the plan's tables. Also gives, for each of them, how many rows went straight to a target.
+    fn stage(&mut self, stage: &Stage, control: &Control) -> Result<(ReadSummary, Vec<u64>), Fault>;
+
+    /// A second connection that reads the database as this transaction found it, if that can be had.
+    fn second_reader(&mut self) -> Option<SecondReader> {
+        None
+    }
 
     /// Checks the constraints that would otherwise wait for the commit.
     fn check_deferred(&mut self) -> Result<(), Fault>;
 
     fn commit(&mut self) -> Result<(), Fault>;
+}
+
+pub(crate) struct SecondReader {
+    pub driver: Box<dyn Driver + Send>,
+    /// Each stops the statement that its connection is running.
+    pub interrupt_first: Box<dyn Fn() + Send + Sync>,
+    pub interrupt_second: Box<dyn Fn() + Send + Sync>,
 }
 
 #[derive(Debug)]
@@ -79,7 +92,8 @@ impl From<Failure> for Fault {
 /// `table (column, …)`, as INSERT and COPY name a staging table.
 pub(crate) fn table_and_columns(table: &StageTable) -> String {
     let columns: Vec<_> = table.columns.iter().map(|column| identifier(&column.name)).collect();
-    format!("{} ({})", identifier(&table.name), columns.join(", "))
+    let name: Vec<_> = table.schema.iter().chain([&table.name]).map(|part| identifier(part)).collect();
+    format!("{} ({})", name.join("."), columns.join(", "))
 }
 
 /// The decimal type nearest to a column's, whose scale may be negative or exceed its precision.

@@ -4,6 +4,7 @@
 //! that it sees, and runs in it. Dropping it rolls everything back.
 
 mod address;
+mod ahead;
 mod control;
 mod driver;
 mod explain;

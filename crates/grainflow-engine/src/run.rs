@@ -1,7 +1,9 @@
 //! One transaction, and the statements of a script in it.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use grainflow_compiler::catalog::{ForeignKey, TableName, TableState};
-use grainflow_compiler::script::{Action, Execute, Guard, Sql, Statement};
+use grainflow_compiler::script::{Action, Effect, Execute, Guard, Sql, Statement, Straight};
 pub use grainflow_compiler::sql::locks::Locks;
 use grainflow_compiler::sql::template::identifier;
 use grainflow_compiler::{Dialect, Files, Script};
@@ -9,6 +11,7 @@ use grainflow_formats::{Export, Written};
 use grainflow_types::{Code, ExportField, ExportKind, ExportSpec, Failure, Type, Value};
 
 use crate::address::{Address, Place};
+use crate::ahead;
 use crate::control::{Control, Progress};
 use crate::driver::{Driver, Fault, Kind};
 use crate::explain::{self, Context};
@@ -22,6 +25,8 @@ pub struct Transaction {
     driver: Box<dyn Driver>,
     dialect: Dialect,
     control: Control,
+    /// A script may have changed what another connection would see.
+    has_run: bool,
 }
 
 /// Takes the rows of a script's `Select`.
@@ -44,7 +49,7 @@ impl Transaction {
             Place::Memory => Box::new(Sqlite::in_memory(&control.cancel)?),
             Place::Postgres(parameters) => Box::new(Postgres::open(parameters, locks, &control.cancel)?),
         };
-        Ok(Transaction { driver, dialect: address.dialect(), control: control.clone() })
+        Ok(Transaction { driver, dialect: address.dialect(), control: control.clone(), has_run: false })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -81,21 +86,37 @@ impl Transaction {
     /// Runs a script's statements. `files` holds the texts that their spans point into.
     pub fn run(&mut self, script: &Script, files: &Files, rows: &mut RowSink) -> Result<Finished, Failure> {
         let mut finished = Finished::default();
-        for (number, statement) in (1..).zip(&script.statements) {
-            self.control.cancel.check()?;
-            let of = script.statements.len();
-            (self.control.progress)(Progress::Statement { number, of, comment: &statement.comment });
-            self.perform(statement, files, rows, &mut finished).map_err(|fault| {
-                let mut failure = fault.explain(context(statement), files);
-                // A field that a file never held is often why a later guard fails.
-                for warning in finished.summary.warnings.drain(..) {
-                    failure.notes.extend(std::iter::once(warning.message).chain(warning.notes));
-                }
-                failure.place = failure.place.or(statement.span.map(|span| explain::place(files, span)));
-                failure
-            })?;
+        script.targets.iter().for_each(|target| finished.summary.count(target, Effect::Inserted, 0));
+        let mut guards = independent_guards(script);
+        let is_first = !std::mem::replace(&mut self.has_run, true);
+        let reader = guards.first().filter(|_| is_first).and_then(|_| self.driver.second_reader());
+        guards.retain(|_| reader.is_some());
+        let mut others = |reached: &AtomicUsize| {
+            let statements = script.statements.iter().enumerate();
+            statements.filter(|(place, _)| guards.iter().all(|(apart, _)| apart != place)).try_for_each(
+                |(place, statement)| {
+                    reached.store(place, Ordering::SeqCst);
+                    let (number, of) = (place + 1, script.statements.len());
+                    self.control.cancel.check().map_err(|failure| (place, failure.into()))?;
+                    let comment = statement.comment.lines().next().unwrap_or_default();
+                    (self.control.progress)(Progress::Statement { number, of, comment });
+                    self.perform(statement, files, rows, &mut finished).map_err(|fault| (place, fault))
+                },
+            )
+        };
+        let outcome = match reader {
+            Some(reader) => ahead::beside(reader, &guards, require, others),
+            None => others(&AtomicUsize::new(0)),
+        };
+        let Err((place, fault)) = outcome else { return Ok(finished) };
+        let statement = &script.statements[place];
+        let mut failure = fault.explain(context(statement), files);
+        // A field that a file never held is often why a later guard fails.
+        for warning in finished.summary.warnings {
+            failure.notes.extend(std::iter::once(warning.message).chain(warning.notes));
         }
-        Ok(finished)
+        failure.place = failure.place.or(statement.span.map(|span| explain::place(files, span)));
+        Err(failure)
     }
 
     pub fn commit(&mut self) -> Result<(), Failure> {
@@ -123,9 +144,12 @@ impl Transaction {
     ) -> Result<(), Fault> {
         let summary = &mut finished.summary;
         match &statement.action {
-            Action::Stage(plan) => {
-                let read = self.driver.stage(plan, &self.control)?;
-                let name = plan.source.name.clone();
+            Action::Stage(stage) => {
+                let (read, inserted) = self.driver.stage(stage, &self.control)?;
+                for Straight { table, target, .. } in &stage.straight {
+                    summary.count(target, Effect::Inserted, inserted[*table]);
+                }
+                let name = stage.plan.source.name.clone();
                 summary.sources.push(SourceSummary { name, records: read.records, rejected: read.rejected });
                 summary.warnings.extend(read.warnings);
             }
@@ -135,7 +159,7 @@ impl Transaction {
                     summary.count(target, *effect, changed);
                 }
             }
-            Action::Guard(guard) => return self.ask(guard)?.map_or(Ok(()), |failure| Err(failure.into())),
+            Action::Guard(guard) => require(&mut *self.driver, guard)?,
             Action::Export { spec, query, nodes } => {
                 let (written, records) = self.export(spec, query, nodes)?;
                 summary.files.push(FileSummary { name: spec.name.clone(), path: spec.path.clone(), records });
@@ -162,9 +186,7 @@ impl Transaction {
         if is_violation && self.driver.execute("ROLLBACK TO grainflow").is_ok() {
             for guard in &execute.on_violation {
                 let context = Context { hazards: &guard.query.hazards, ..Context::default() };
-                if let Some(failure) = self.ask(guard).map_err(|fault| fault.explain(context, files))? {
-                    return Err(failure.into());
-                }
+                require(&mut *self.driver, guard).map_err(|fault| fault.explain(context, files))?;
             }
         }
         Err(fault)
@@ -175,15 +197,6 @@ impl Transaction {
             let values = row.iter().zip(columns).map(|(raw, (_, ty))| raw.value(*ty, stored));
             rows(&values.collect::<Result<Vec<_>, _>>()?)
         })
-    }
-
-    fn ask(&mut self, guard: &Guard) -> Result<Option<Failure>, Fault> {
-        let mut offenders = Vec::new();
-        self.driver.query(&guard.query.text, &mut |row| {
-            offenders.push(explain::offender(guard, row));
-            Ok(())
-        })?;
-        Ok((!offenders.is_empty()).then(|| explain::broken_guard(guard, offenders)))
     }
 
     fn export(&mut self, spec: &ExportSpec, query: &Sql, nodes: &[Vec<usize>]) -> Result<(Written, u64), Fault> {
@@ -215,6 +228,24 @@ impl Finished {
         first.notes.extend(failures.flat_map(|failure| std::iter::once(failure.message).chain(failure.notes)));
         Err(first)
     }
+}
+
+/// The guards that need not wait their turn, each with its place.
+fn independent_guards(script: &Script) -> Vec<(usize, &Guard)> {
+    let guards = script.statements.iter().enumerate().filter_map(|(place, statement)| match &statement.action {
+        Action::Guard(guard) if guard.independent => Some((place, guard)),
+        _ => None,
+    });
+    guards.collect()
+}
+
+fn require(driver: &mut dyn Driver, guard: &Guard) -> Result<(), Fault> {
+    let mut offenders = Vec::new();
+    driver.query(&guard.query.text, &mut |row| {
+        offenders.push(explain::offender(guard, row));
+        Ok(())
+    })?;
+    if offenders.is_empty() { Ok(()) } else { Err(explain::broken_guard(guard, offenders).into()) }
 }
 
 fn context(statement: &Statement) -> Context<'_> {

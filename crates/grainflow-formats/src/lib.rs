@@ -1,6 +1,7 @@
 //! Reads files as typed records, and writes them. This crate knows no SQL.
 
 mod batch;
+mod branches;
 mod cobol;
 mod export;
 mod infer;
@@ -16,6 +17,7 @@ mod tree;
 use grainflow_types::{Failure, Format, Location, ReadPlan};
 
 pub use batch::{Batch, Cell};
+use branches::Branches;
 pub use cobol::copybook_layout;
 pub use export::{Export, Written};
 pub use infer::{Found, FoundKind, Inferred, infer};
@@ -35,8 +37,10 @@ pub struct ReadSummary {
 /// Streams a source into `sink`, in batches of a few hundred kilobytes. Each table's rows come in
 /// record order; batches of different tables are interleaved.
 pub fn read(plan: &ReadPlan, sink: &mut dyn FnMut(Batch) -> Result<(), Failure>) -> Result<ReadSummary, Failure> {
-    let (source, shape, progress) = (&plan.source, Shape::new(plan), Progress::default());
-    let mut records = Records::new(&shape, &progress, sink);
+    let (trunk, branches) = Branches::of(plan);
+    let (source, shape, progress) = (&plan.source, Shape::new(&trunk), Progress::default());
+    let mut share = |batch| branches.share(batch, sink);
+    let mut records = Records::new(&shape, &progress, &mut share);
     let mut walker = Walker::new(&shape)?;
     // The pages of one answer count as one file: a field that a page lacks may be on the next.
     let paged = matches!(&source.location, Location::Url(remote) if remote.paging.is_some());

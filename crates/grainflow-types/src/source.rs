@@ -39,6 +39,13 @@ pub enum Format {
     Cobol,
 }
 
+impl Format {
+    /// Whether a top record is parsed whole, and its parts may come in any order.
+    pub fn is_tree(self) -> bool {
+        matches!(self, Format::Json | Format::Jsonl | Format::Xml)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReadOptions {
     pub encoding: Option<String>,

@@ -8,7 +8,7 @@ pub type FieldPath = Vec<usize>;
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReadPlan {
     pub source: SourceSpec,
-    /// One for each collection that the flow uses, parents first. The top record's may be absent.
+    /// One or more for each collection that the flow uses. The top record may have none.
     pub tables: Vec<StageTable>,
     /// Where refused top records go. Without it, the first one stops the run.
     pub rejected: Option<StageTable>,
@@ -17,13 +17,17 @@ pub struct ReadPlan {
 }
 
 /// One row for each record of a node.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct StageTable {
+    /// Only a target can have one.
+    pub schema: Option<String>,
     pub name: String,
     /// The top record or a `many`.
     pub node: FieldPath,
     /// Only those that the flow uses, and never none.
     pub columns: Vec<StageColumn>,
+    /// Places among `columns`. If there are any, a row that has the same values there as the one before may be left out.
+    pub run_key: Vec<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -47,7 +51,7 @@ pub enum Content {
     /// The `Row` of the record's first child in this collection, or NULL if it has none.
     FirstChild(FieldPath),
     LastChild(FieldPath),
-    /// A value of the record, or of a `one` inside it.
+    /// A value of the record, of a `one` inside it, or of an enclosing record.
     Field(FieldPath),
     /// Why the record was rejected.
     Reason,

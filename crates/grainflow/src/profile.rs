@@ -120,7 +120,8 @@ impl Kept {
         let columns = types.iter().map(|ty| (String::new(), *ty)).collect();
         let action = Action::Select { columns, query: Sql { text, hazards: Vec::new() } };
         let statements = vec![Statement { comment: "Profile the rows.".to_owned(), span: None, action }];
-        let script = Script { dialect: self.0.lowering.dialect, functions: Vec::new(), statements };
+        let script =
+            Script { dialect: self.0.lowering.dialect, functions: Vec::new(), targets: Vec::new(), statements };
         let mut first = Vec::new();
         self.0.transaction.run(&script, &self.0.checked.files, &mut |row| {
             row.clone_into(&mut first);

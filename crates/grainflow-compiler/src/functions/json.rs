@@ -8,11 +8,12 @@ use super::bounds::{SQLITE_DIGITS, power_of_ten};
 use super::coerce::described;
 use super::{Function, JsonPart, Nulls, PLAIN, Role, Sql, literal, text_literal};
 use crate::graph::{Expr, ExprKind};
-use crate::sql::draft::{Draft, Steps};
+use crate::script::Dialect;
+use crate::sql::draft::{Draft, Steps, holes};
 use crate::sql::sqlite::digits::{self, FLOAT_DIGITS};
 use crate::sql::template::substitute;
 
-/// The arguments are the document and the names along the path.
+/// The arguments are the document, the names along the path, and perhaps the result of [`json_lookup`].
 const PART: Function = Function { role: Role::First, nulls: Nulls::Sometimes, fails: |_, _| true, ..PLAIN };
 
 static VALUE: Function = Function { name: "json_value", sql: Sql::By(|draft| part(draft, Wanted::Value)), ..PART };
@@ -28,6 +29,8 @@ static OBJECT: Function =
     Function { name: "json_object", sql: Sql::By(|draft| part(draft, Wanted::Container("object"))), ..PART };
 static ARRAY: Function =
     Function { name: "json_array", sql: Sql::By(|draft| part(draft, Wanted::Container("array"))), ..PART };
+
+static LOOKUP: Function = Function { name: "json_lookup", fails: |_, _| false, sql: Sql::By(lookup), ..PART };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Wanted {
@@ -58,10 +61,58 @@ pub fn json_part(document: Expr, path: &[String], part: JsonPart) -> Expr {
     }
 }
 
+/// The part of a reading that is worth computing once: a number, the text of a date or, on SQLite,
+/// the JSON text. The reading takes it as its last argument. Only the `bundled` SQLite decodes strictly enough.
+pub fn json_lookup(reading: &Expr, dialect: Dialect, bundled: bool) -> Option<Expr> {
+    let ExprKind::Call(function, args) = &reading.kind else { return None };
+    let ty = match reading.ty {
+        ty if dialect == Dialect::Sqlite && !(bundled && matches!(ty, Type::Date | Type::Integer)) => Type::Json,
+        Type::Date => Type::Text,
+        ty => Some(ty).filter(|ty| ty.is_exact())?,
+    };
+    ([&VALUE, &REQUIRED, &REQUIRED_WITHIN].contains(function) && args.len() > 1).then(|| LOOKUP.of(args.clone(), ty))
+}
+
+static PACKED: Function = Function {
+    name: "json_packed",
+    nulls: Nulls::Never,
+    sql: Sql::By(|draft| format!("jsonb_array({})", holes(0..draft.args.len()).join(", "))),
+    ..PLAIN
+};
+static UNPACKED: Function =
+    Function { name: "json_unpacked", nulls: Nulls::Sometimes, sql: Sql::Both("{0} ->> {1}"), ..PLAIN };
+
+/// The bundled SQLite: several values as one, if each comes back exactly as it was.
+pub fn packed(values: Vec<Expr>) -> Option<Expr> {
+    let is_exact = values.iter().all(|value| !matches!(value.ty, Type::Float | Type::Json));
+    is_exact.then(|| PACKED.of(values, Type::Json))
+}
+
+pub fn unpacked(packed: Expr, place: usize, ty: Type) -> Expr {
+    UNPACKED.of(vec![packed, literal(Value::Integer(place as i64))], ty)
+}
+
+fn lookup(draft: &mut Draft) -> String {
+    let path = path_of(draft);
+    match draft.ty {
+        Type::Json => at(draft, &path),
+        _ if draft.is_sqlite() => match plain_path(draft, &path) {
+            Some(path) => format!("{{0}} ->> {path}"),
+            None => format!("({}) ->> '$'", at(draft, &path)),
+        },
+        Type::Text => text_at(draft, &path),
+        _ => substitute("CASE WHEN jsonb_typeof({0}) = 'number' THEN {0}::numeric END", &[at(draft, &path)]),
+    }
+}
+
+fn path_of<'a>(draft: &Draft<'a>) -> Vec<&'a str> {
+    draft.args.iter().skip(1).filter_map(text_literal).collect()
+}
+
 /// SQLite: the JSON text of the row `alias` of `json_each({0})`. Only `->` keeps a number's digits.
 pub fn sqlite_element(alias: &str) -> String {
     format!(
-        "CASE WHEN {alias}.type IN ('object', 'array') THEN {alias}.value WHEN {alias}.type IN ('true', 'false') \
+        "CASE WHEN {alias}.atom IS NULL THEN coalesce({alias}.value, 'null') WHEN {alias}.type IN ('true', 'false') \
          THEN {alias}.type WHEN typeof({alias}.value) = 'real' THEN {{0}} -> {alias}.fullkey \
          ELSE json_quote({alias}.value) END"
     )
@@ -92,7 +143,10 @@ pub fn sqlite_text() -> String {
 }
 
 fn part(draft: &mut Draft, wanted: Wanted) -> String {
-    let path: Vec<&str> = draft.args.iter().skip(1).filter_map(text_literal).collect();
+    let path = path_of(draft);
+    let mut looked_up = (draft.args.len() > path.len() + 1).then(|| format!("{{{}}}", path.len() + 1));
+    let is_decoded = draft.is_sqlite() && draft.arg_type(draft.args.len() - 1) != Type::Json;
+    let decoded = looked_up.take_if(|_| is_decoded);
     let is_binary = draft.reads_binary_json();
     // In SQLite's binary form, an element that holds others is a blob.
     let is_element = is_binary && path.is_empty() && !matches!(wanted, Wanted::Container(_));
@@ -103,7 +157,7 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
     };
     // SQLite would look the value up anew at each mention, and render it as text each time.
     let bound = is_element || (draft.is_sqlite() && !path.is_empty());
-    let json = if bound { "_json".to_owned() } else { found.clone() };
+    let json = if bound { looked_up.clone().unwrap_or("_json".to_owned()) } else { found.clone() };
     draft.may_raise_if(!draft.is_sqlite() && draft.ty == Type::Date, Code::BadValue);
     let mut branches = match wanted {
         // The first character saves parsing, unless space comes before it.
@@ -113,7 +167,12 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
         }
         Wanted::Container(kind) => format!("WHEN {} = '{kind}' THEN {found}", kind_at(draft, &path)),
         _ if draft.is_sqlite() => substitute(&branches_on_sqlite(draft.ty), &[&json]),
-        _ => substitute(&branches_on_postgres(draft.ty), &[&json, &text_at(draft, &path)]),
+        _ => match &looked_up {
+            Some(number) if draft.ty.is_exact() => substitute(&branch_for_number(draft.ty), &[number]),
+            text => {
+                substitute(&branches_on_postgres(draft.ty), &[&json, &text.clone().unwrap_or(text_at(draft, &path))])
+            }
+        },
     };
     let shown = substitute(draft.pick("substr({0}, 1, 200)", "left({0}::text, 200)"), &[&json]);
     let refusal = match wanted {
@@ -136,7 +195,18 @@ fn part(draft: &mut Draft, wanted: Wanted) -> String {
             &format!(" {when} {}", draft.raise(Code::BadValue, "there is no value, but it is `not null`", None));
     }
     let sql = format!("CASE {branches} END");
-    let sql = if bound { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql };
+    let sql = if bound && looked_up.is_none() { Steps::new([("_json", found)]).give(draft.dialect, &sql) } else { sql };
+    if let Some(value) = decoded {
+        // Decoded, `true` and `false` are 1 and 0.
+        let is_usual = match draft.ty {
+            Type::Date => format!("{value} = date({value}) AND {value} > '0001'"),
+            _ => format!(
+                "typeof({value}) = 'integer' AND ({value} NOT BETWEEN 0 AND 1 OR {} = 'integer')",
+                kind_at(draft, &path)
+            ),
+        };
+        return format!("CASE WHEN {is_usual} THEN {value} ELSE {sql} END");
+    }
     match plain_path(draft, &path).filter(|_| is_binary && wanted == Wanted::Container("array")) {
         Some(path) => {
             format!("CASE WHEN json_type({{0}}, {path}) = 'array' THEN jsonb_extract({{0}}, {path}) ELSE {sql} END")
@@ -221,23 +291,20 @@ const IS_SHORT: &str = "(length({0}) < 17 OR length(trim({0}, '-0.')) < 17)";
 /// The branch for a number that a float holds exactly. The remainder changes one that is too large.
 fn by_float(precision: u8, scale: u8) -> String {
     let (unit, limit) = (power_of_ten(scale), power_of_ten(precision));
-    let units = format!("CAST({{0}} * {unit} + iif({{0}} < '0', -0.5, 0.5) AS INTEGER)");
+    let units = digits::rounded(&format!("{{0}} * {unit}"));
     format!("WHEN CAST({units} % {limit} / {unit}.0 AS REAL) = {{0}} AND {IS_SHORT} THEN {units}")
 }
 
 /// The first branches of a CASE, for the `jsonb` in `{0}` and its text in `{1}`.
 fn branches_on_postgres(ty: Type) -> String {
-    // In the order of `jsonb`, only numbers lie between numbers.
-    let exact = |least: String, most: String, name: &str| {
-        let places = format!("min_scale({{0}}::numeric) <= {}", ty.scale());
-        format!("WHEN CASE WHEN {{0}} BETWEEN '{least}' AND '{most}' THEN {places} END THEN {{0}}::{name}")
-    };
     match ty {
         Type::Text => "WHEN jsonb_typeof({0}) = 'string' THEN {1}".to_owned(),
-        Type::Integer => exact(i64::MIN.to_string(), i64::MAX.to_string(), "bigint"),
-        Type::Decimal { precision, scale } => {
-            let most = Decimal { units: power_of_ten(precision) as i128 - 1, scale };
-            exact(format!("-{most}"), most.to_string(), "numeric")
+        Type::Integer | Type::Decimal { .. } => {
+            let (fits, value) = exact_number(ty);
+            substitute(
+                &format!("WHEN CASE WHEN jsonb_typeof({{1}}) = 'number' THEN {fits} END THEN {value}"),
+                &["{0}::numeric", "{0}"],
+            )
         }
         Type::Float => {
             "WHEN {0} BETWEEN '-1.7976931348623157e308' AND '1.7976931348623157e308' THEN {0}::float8".to_owned()
@@ -248,6 +315,24 @@ fn branches_on_postgres(ty: Type) -> String {
         Type::Json => "WHEN {0} <> 'null' THEN {0}".to_owned(),
         Type::Timestamp | Type::TimestampTz => String::new(),
     }
+}
+
+/// The same, for the `numeric` in `{0}`.
+fn branch_for_number(ty: Type) -> String {
+    let (fits, value) = exact_number(ty);
+    format!("WHEN {fits} THEN {value}")
+}
+
+/// Postgres: whether the `numeric` in `{0}` fits an exact type, and its value there.
+fn exact_number(ty: Type) -> (String, &'static str) {
+    let (least, most, value) = match ty {
+        Type::Decimal { precision, scale } => {
+            let most = Decimal { units: power_of_ten(precision) as i128 - 1, scale };
+            (format!("-{most}"), most.to_string(), "{0}")
+        }
+        _ => (i64::MIN.to_string(), i64::MAX.to_string(), "{0}::bigint"),
+    };
+    (format!("min_scale({{0}}) <= {} AND {{0}} BETWEEN {least} AND {most}", ty.scale()), value)
 }
 
 /// For a type that those branches do not settle: the value, or NULL if it does not fit.

@@ -183,7 +183,7 @@ fn not_distinct(draft: &mut Draft) -> String {
     match draft.args {
         _ if draft.is_sqlite() => "{0} IS {1}".to_owned(),
         // Postgres can join by equal arrays, but not by IS NOT DISTINCT FROM. They must be of one type.
-        [a, b] if a.as_column().is_some() && b.as_column().is_some() => match (a.ty, b.ty) {
+        [a, b] if draft.is_in_join() && a.as_column().is_some() && b.as_column().is_some() => match (a.ty, b.ty) {
             (Type::Integer | Type::Decimal { .. } | Type::Text, _) => {
                 let ty = postgres_type(if a.ty == Type::Integer { b.ty } else { a.ty });
                 format!("ARRAY[{{0}}::{ty}] = ARRAY[{{1}}::{ty}]")

@@ -244,6 +244,11 @@ fn substr(draft: &mut Draft) -> String {
     let fails = can_count_backward(draft.args);
     if !draft.is_sqlite() {
         draft.may_raise_if(fails, Code::BadValue);
+        // Unlike `substr`, it does not count the whole text's characters first.
+        let literals: Vec<_> = draft.args.iter().skip(1).map(integer_literal).collect();
+        if let [Some(1), Some(count @ 0..LONGEST_TEXT)] = literals[..] {
+            return format!("left({{0}}, {count})");
+        }
         return native(draft, "substr");
     }
     // SQLite counts a start below 1 from the end.

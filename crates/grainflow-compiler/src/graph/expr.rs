@@ -56,6 +56,12 @@ impl Expr {
         }
     }
 
+    pub fn add_argument(&mut self, argument: Expr) {
+        if let ExprKind::Call(_, args) = &mut self.kind {
+            args.push(argument);
+        }
+    }
+
     pub fn operands(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Column(_) | ExprKind::Literal(_) => Vec::new(),

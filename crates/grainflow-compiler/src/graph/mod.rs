@@ -15,7 +15,7 @@ use petgraph::visit::{DfsPostOrder, EdgeRef};
 pub use columns::ColumnSet;
 pub use expr::{ColumnId, Expr, ExprKind};
 pub use needs::Needs;
-pub use op::{Aggregate, Join, JoinKind, Op, Pick, Scan, ScanSource, SortKey, TableColumn, Window};
+pub use op::{Aggregate, Join, JoinKind, Op, Pick, Scan, ScanSource, Share, SortKey, TableColumn, Window};
 pub use program::{Check, FileOutput, Output, Program, Selection, StagedSource, TableOutput};
 pub use target::{ParentLink, TableTarget, TargetColumn};
 

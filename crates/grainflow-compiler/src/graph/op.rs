@@ -2,7 +2,7 @@
 
 use grainflow_types::{Content, FieldPath};
 
-use super::{ColumnId, ColumnSet, Expr, Making};
+use super::{ColumnId, ColumnSet, Expr, Making, NodeId};
 use crate::catalog::{ColumnInfo, TableName};
 use crate::functions::Reduction;
 use crate::syntax::{Frame, QueryPart};
@@ -52,6 +52,7 @@ pub enum ScanSource {
         source: usize,
         node: Option<FieldPath>,
         columns: Vec<(ColumnId, Content)>,
+        share: Share,
     },
     /// `written` is the target that must be written before this scan.
     Table {
@@ -73,6 +74,16 @@ pub enum ScanSource {
         column: ColumnId,
         count: usize,
     },
+}
+
+/// Which records a staging table gets, and what for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Share {
+    All,
+    /// A record that agrees with the one before it on these columns may be missing.
+    RunStarts(Vec<ColumnId>),
+    /// All, for this table target alone, which takes them while they are read.
+    Target(usize),
 }
 
 #[derive(Debug, Clone)]
@@ -97,6 +108,8 @@ pub struct Join {
     pub keeps_left: bool,
     /// The right rows are the children of the left ones: each has a parent in the left's source.
     pub children: bool,
+    /// Each right row matches exactly one row of this operator, by a guard.
+    pub owners: Option<NodeId>,
     /// The right input runs once for each left row, and reads these columns of it.
     pub lateral: Option<Vec<ColumnId>>,
 }
@@ -284,7 +297,7 @@ impl Join {
     /// A join of which nothing more is known.
     pub fn new(kind: JoinKind, on: Vec<Expr>) -> Join {
         let keeps_left = matches!(kind, JoinKind::Left | JoinKind::Full);
-        Join { kind, on, one_right: false, one_left: false, keeps_left, children: false, lateral: None }
+        Join { kind, on, one_right: false, one_left: false, keeps_left, children: false, owners: None, lateral: None }
     }
 
     /// A join that adds the columns of one row at most.

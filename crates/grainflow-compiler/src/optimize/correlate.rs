@@ -4,13 +4,15 @@
 //! back into their owners and joining them to those gives what one look into each collection does.
 
 use super::child_ranges::{Ranges, staged_row};
-use super::same_rows;
 use super::shortcut::family;
-use crate::functions::{self, Nulls};
-use crate::graph::{ColumnId, ColumnSet, Expr, ExprKind, Graph, Join, JoinKind, Needs, NodeId, Op, Pick, Program};
+use super::{Engine, rescan, same_rows};
+use crate::functions;
+use crate::graph::{ColumnId, ColumnSet, Expr, Graph, Join, JoinKind, Needs, NodeId, Op, Pick, Program};
+use crate::script::Dialect;
 
 /// SQLite needs a subquery for each result, so past this many one grouping is cheaper.
 const MOST_RESULTS: usize = 4;
+const MOST_PACKED: usize = 100;
 const LONGEST_CHAIN: usize = 12;
 
 /// The right side of a join that reduces the left rows' own collection.
@@ -23,11 +25,12 @@ struct Nested {
     results: Vec<ColumnId>,
 }
 
-pub fn apply(program: &mut Program, ranges: &Ranges) {
+pub fn apply(program: &mut Program, ranges: &Ranges, engine: Engine) {
     let needs = Needs::new(&program.graph, &program.roots());
     for node in &needs.order {
-        if let Some(nested) = find(&program.graph, &needs, *node) {
-            correlate(&mut program.graph, *node, &nested, ranges);
+        let is_left = |nested: &Nested| engine.rescans() && rescan::can_open(&program.graph, &needs, nested.opened);
+        if let Some(nested) = find(&program.graph, &needs, *node).filter(|nested| !is_left(nested)) {
+            correlate(&mut program.graph, *node, &nested, ranges, engine);
         }
     }
 }
@@ -98,61 +101,97 @@ fn names_owner(graph: &Graph, opened: NodeId, keys: &[ColumnId]) -> bool {
     !owner.is_empty() && owner.iter().all(|column| keys.contains(column))
 }
 
-fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges) -> Option<()> {
+fn correlate(graph: &mut Graph, node: NodeId, nested: &Nested, ranges: &Ranges, engine: Engine) -> Option<()> {
     let step = graph.node(node).step;
-    let (open, inputs, outer) = match graph.op(nested.opened) {
-        op @ Op::Unnest { array, .. } => (op.clone(), Vec::new(), vec![*array]),
+    let (open, children, outer) = match graph.op(nested.opened) {
+        op @ Op::Unnest { array, .. } => (op.clone(), None, vec![*array]),
         _ => {
             let children = family(graph, nested.opened)?.1;
             let range = ranges.get(&children)?;
-            (Op::Filter(range.condition.clone()), vec![children], range.ends.clone())
+            (Op::Filter(range.condition.clone()), Some(children), range.ends.clone())
         }
     };
-    let picked = (nested.results.len() > 1).then(|| picked_row(graph, nested)).flatten();
-    if !graph.columns_of(nested.left).contains_all(&outer) || (picked.is_none() && nested.results.len() > MOST_RESULTS)
-    {
+    let carrier = Carrier::choose(graph, nested, children, engine)?;
+    if !graph.columns_of(nested.left).contains_all(&outer) {
         return None;
     }
     // Postgres could open the array before a join below has removed the record.
-    let may_be_joined = inputs.is_empty() && !matches!(graph.op(same_rows(graph, nested.left)), Op::Scan(_));
+    let may_be_joined = children.is_none() && !matches!(graph.op(same_rows(graph, nested.left)), Op::Scan(_));
     let left = match may_be_joined {
         true => graph.add(Op::Project { values: Vec::new(), fence: true }, &[nested.left], step),
         false => nested.left,
     };
-    let mut inner = graph.add(open, &inputs, step);
-    let lateral = Op::Join(Join { lateral: Some(outer), ..Join::attach(Vec::new()) });
-    let Some(picked) = picked else {
-        for original in &nested.chain {
-            inner = graph.add(unpartitioned(graph.op(*original)), &[inner], step);
-        }
-        let results =
-            graph.add(Op::Rename(nested.results.iter().map(|result| (*result, *result)).collect()), &[inner], step);
-        graph.replace(node, lateral, &[left, results]);
-        return Some(());
-    };
-    for original in &nested.chain[..=picked.place] {
+    let mut inner = graph.add(open, children.as_slice(), step);
+    let length = if let Carrier::RowNumber(picked) = &carrier { picked.place + 1 } else { nested.chain.len() };
+    for original in &nested.chain[..length] {
         inner = graph.add(unpartitioned(graph.op(*original)), &[inner], step);
     }
-    let found = graph.column_like(picked.locator);
-    let located = graph.add(Op::Rename(vec![(found, picked.locator)]), &[inner], step);
-    let located = graph.add(lateral, &[left, located], step);
-    match inputs.first() {
-        Some(children) => fetch_row(graph, node, (located, found), *children, &picked),
-        None => read_element(graph, node, (located, found), nested, &picked),
+    let lateral = Op::Join(Join { lateral: Some(outer), ..Join::attach(Vec::new()) });
+    let only = |graph: &mut Graph, rows, pairs| graph.add(Op::Rename(pairs), &[rows], step);
+    match carrier {
+        Carrier::Columns => {
+            let results = only(graph, inner, nested.results.iter().map(|result| (*result, *result)).collect());
+            graph.replace(node, lateral, &[left, results]);
+        }
+        Carrier::Packed(values) => {
+            let all = graph.new_column("_values", values.ty, step, graph.step(step).span);
+            inner = graph.add(Op::project(vec![(all, values)]), &[inner], step);
+            inner = only(graph, inner, vec![(all, all)]);
+            let found = graph.add(lateral, &[left, inner], step);
+            let unpack = |(place, result): (usize, &ColumnId)| {
+                (*result, functions::unpacked(graph.read(all), place, graph.column(*result).ty))
+            };
+            graph.replace(node, Op::project(nested.results.iter().enumerate().map(unpack).collect()), &[found]);
+        }
+        Carrier::RowNumber(Picked { children, row, results, .. }) => {
+            let [found, own] = [(); 2].map(|()| graph.column_like(row));
+            inner = only(graph, inner, vec![(found, row)]);
+            let located = graph.add(lateral, &[left, inner], step);
+            let fields = only(graph, children, [&results[..], &[(own, row)]].concat());
+            let on = functions::call("=", vec![graph.read(found), graph.read(own)]).ok()?;
+            graph.replace(node, Op::Join(Join::attach(vec![on])), &[located, fields]);
+        }
+    }
+    Some(())
+}
+
+/// How the results leave the subquery. On SQLite each of its columns runs it once more.
+enum Carrier {
+    Columns,
+    /// As one JSON array.
+    Packed(Expr),
+    /// The subquery only says which staged child was picked.
+    RowNumber(Picked),
+}
+
+impl Carrier {
+    fn choose(graph: &Graph, nested: &Nested, children: Option<NodeId>, engine: Engine) -> Option<Carrier> {
+        if engine.dialect == Dialect::Postgres || nested.results.len() == 1 {
+            return Some(Carrier::Columns);
+        }
+        let values = nested.results.iter().map(|result| graph.read(*result)).collect();
+        let one_pass = match children {
+            Some(children) => picked_row(graph, nested, children).map(Carrier::RowNumber),
+            None if engine.bundled && nested.results.len() <= MOST_PACKED => {
+                functions::packed(values).map(Carrier::Packed)
+            }
+            None => None,
+        };
+        one_pass.or((nested.results.len() <= MOST_RESULTS).then_some(Carrier::Columns))
     }
 }
 
-/// A pick whose results all come from one child. The subquery then only says which child that is.
+/// A pick whose results are all columns of one staged child.
 struct Picked {
     /// The pick's place in the chain.
     place: usize,
-    /// The child's row number, or its JSON.
-    locator: ColumnId,
+    children: NodeId,
+    row: ColumnId,
     /// Each result, and the child's column that it is.
     results: Vec<(ColumnId, ColumnId)>,
 }
 
-fn picked_row(graph: &Graph, nested: &Nested) -> Option<Picked> {
+fn picked_row(graph: &Graph, nested: &Nested, children: NodeId) -> Option<Picked> {
     let place = nested.chain.iter().position(|node| matches!(graph.op(*node), Op::Pick(_)))?;
     let mut results: Vec<(ColumnId, ColumnId)> = nested.results.iter().map(|result| (*result, *result)).collect();
     for node in nested.chain[place..].iter().rev() {
@@ -162,55 +201,8 @@ fn picked_row(graph: &Graph, nested: &Nested) -> Option<Picked> {
             }
         }
     }
-    let (locator, own) = match graph.op(nested.opened) {
-        Op::Unnest { element, .. } => {
-            (*element, values_in(graph, nested).into_iter().map(|(column, _)| column).collect())
-        }
-        _ => {
-            let children = family(graph, nested.opened)?.1;
-            (staged_row(graph, children)?, graph.columns_of(children).clone())
-        }
-    };
-    results.iter().all(|(_, column)| own.contains(*column)).then_some(Picked { place, locator, results })
-}
-
-/// The values that are read out of an element, and are NULL where there is none.
-fn values_in(graph: &Graph, nested: &Nested) -> Vec<(ColumnId, Expr)> {
-    let Some(Op::Project { values, .. }) = nested.chain.first().map(|node| graph.op(*node)) else { return Vec::new() };
-    let optional = |value: &Expr| matches!(&value.kind, ExprKind::Call(function, _) if function.name.starts_with("json_") && function.nulls != Nulls::Never);
-    values.iter().filter(|(_, value)| optional(value)).cloned().collect()
-}
-
-fn fetch_row(
-    graph: &mut Graph,
-    node: NodeId,
-    (located, found): (NodeId, ColumnId),
-    children: NodeId,
-    picked: &Picked,
-) -> Option<()> {
-    let (step, row) = (graph.node(node).step, graph.column_like(picked.locator));
-    let fields = graph.add(Op::Rename([&picked.results[..], &[(row, picked.locator)]].concat()), &[children], step);
-    let on = functions::call("=", vec![graph.read(found), graph.read(row)]).ok()?;
-    graph.replace(node, Op::Join(Join::attach(vec![on])), &[located, fields]);
-    Some(())
-}
-
-fn read_element(
-    graph: &mut Graph,
-    node: NodeId,
-    (located, found): (NodeId, ColumnId),
-    nested: &Nested,
-    picked: &Picked,
-) -> Option<()> {
-    let values = values_in(graph, nested);
-    let read = |(result, column): &(ColumnId, ColumnId)| {
-        let mut value = values.iter().find(|(own, _)| own == column)?.1.clone();
-        value.substitute(&|_| Some(graph.read(found)));
-        Some((*result, value))
-    };
-    let results = picked.results.iter().map(read).collect::<Option<_>>()?;
-    graph.replace(node, Op::project(results), &[located]);
-    Some(())
+    let row = staged_row(graph, children)?;
+    results.iter().all(|(_, column)| graph.has(children, *column)).then_some(Picked { place, children, row, results })
 }
 
 /// The operator for the rows of one owner.

@@ -138,7 +138,7 @@ impl Resolver {
         };
         Arc::new(Collection {
             id: self.levels.fresh(),
-            rows: Rows::Related { node, on, staged },
+            rows: Rows::Related { node, on, staged, owners: None },
             owner: rename_all(outer, &collection.owner),
             identity: rename_all(&ids, &identity),
             order: rename_order(&ids, &collection.order),

@@ -50,10 +50,16 @@ impl Resolver {
 
     pub(super) fn collection_rows(&mut self, owner: NodeId, collection: &Collection, owner_once: bool) -> NodeId {
         match &collection.rows {
-            Rows::Related { node, on, staged } => {
+            Rows::Related { node, on, staged, owners } => {
                 let one_left = collection.exclusive && owner_once;
                 let on = on.iter().cloned().chain(self.owner_is_there(owner, collection, on)).collect();
-                let join = Join { one_left, keeps_left: true, children: *staged, ..Join::new(JoinKind::Inner, on) };
+                let join = Join {
+                    one_left,
+                    keeps_left: true,
+                    children: *staged,
+                    owners: *owners,
+                    ..Join::new(JoinKind::Inner, on)
+                };
                 self.join(owner, *node, join)
             }
             Rows::Json { array, element, index, values, not_null } => {
@@ -138,7 +144,7 @@ impl Resolver {
             id: self.levels.fresh(),
             name: level.path.clone(),
             span: level.span,
-            rows: Rows::Related { node: adopted.node, on, staged: false },
+            rows: Rows::Related { node: adopted.node, on, staged: false, owners: None },
             owner: parent.identity.clone(),
             exclusive: true,
             identity: adopted.identity,

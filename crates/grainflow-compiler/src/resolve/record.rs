@@ -70,7 +70,8 @@ pub struct Collection {
 #[derive(Clone)]
 pub enum Rows {
     /// Rows of their own, joined to the owner. `staged` rows are in their owners' order, and each has one.
-    Related { node: NodeId, on: Vec<Expr>, staged: bool },
+    /// `owners` is an operator among whose rows a guard has found exactly one for each.
+    Related { node: NodeId, on: Vec<Expr>, staged: bool, owners: Option<NodeId> },
     /// The elements of an array in the owner's row, and the values that are read from each.
     Json { array: ColumnId, element: ColumnId, index: ColumnId, values: Vec<(ColumnId, Expr)>, not_null: Vec<ColumnId> },
 }

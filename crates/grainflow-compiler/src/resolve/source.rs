@@ -13,7 +13,7 @@ use super::sets::{Sets, unknown};
 use super::{Resolved, Resolver};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::grain::{Coarse, Home, Homes};
-use crate::graph::{ColumnId, Join, JoinKind, NodeId, Op, Scan, ScanSource, StagedSource};
+use crate::graph::{ColumnId, Join, JoinKind, NodeId, Op, Scan, ScanSource, Share, StagedSource};
 use crate::syntax::{Name, Origin, Source};
 
 const KEY_PURPOSE: &str = "is declared as its `key`";
@@ -162,7 +162,7 @@ impl Resolver {
             id: self.levels.fresh(),
             name: name.to_owned(),
             span,
-            rows: Rows::Related { node, on: vec![self.equal(owner.row, parent)], staged: true },
+            rows: Rows::Related { node, on: vec![self.equal(owner.row, parent)], staged: true, owners: None },
             owner: vec![owner.row],
             exclusive: true,
             identity: vec![row],
@@ -174,7 +174,7 @@ impl Resolver {
     }
 
     fn scan_staged(&mut self, table: Staging, node: Option<FieldPath>) -> NodeId {
-        let source = ScanSource::Staged { source: self.sources.len(), node, columns: table.columns };
+        let source = ScanSource::Staged { source: self.sources.len(), node, columns: table.columns, share: Share::All };
         let node = self.add(Op::Scan(Scan { source, identity: vec![table.row] }), &[]);
         self.prover.assume(node).add_not_null(&table.not_null);
         node

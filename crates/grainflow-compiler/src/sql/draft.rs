@@ -36,6 +36,8 @@ pub(super) enum Extra<'a> {
 pub(super) struct Needs {
     /// Arrays in JSON columns may be held in the binary form of SQLite 3.51 and later.
     pub binary_json: bool,
+    /// The expression is a join's condition.
+    pub joins: bool,
     pub hazards: Vec<Hazard>,
     pub functions: BTreeSet<&'static str>,
     /// Statements that must come first, under their comment.
@@ -49,6 +51,10 @@ impl<'a> Draft<'a> {
 
     pub fn reads_binary_json(&self) -> bool {
         self.needs.binary_json
+    }
+
+    pub fn is_in_join(&self) -> bool {
+        self.needs.joins
     }
 
     pub fn is_sqlite(&self) -> bool {

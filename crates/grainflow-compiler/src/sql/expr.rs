@@ -57,6 +57,11 @@ impl Renderer {
         self
     }
 
+    /// Says whether the expressions that follow are conditions of a join.
+    pub fn set_joining(&mut self, joins: bool) {
+        self.needs.joins = joins;
+    }
+
     pub fn expr(&mut self, expr: &Expr, place: &Place) -> SqlExpr {
         match expr.as_column() {
             Some(column) => (place.column)(column),

@@ -17,10 +17,10 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
     let targets: Vec<TableTarget> = program.tables().map(|table| table.target.clone()).collect();
     let mut writer = Writer::new(&targets, lowering.dialect, lowering.distributed)?;
     let extras = add_extra_columns(&mut program, &writer);
-    optimize::rewrite(&mut program, lowering);
+    optimize::rewrite(&mut program, lowering, &writer.can_take_early());
 
     let mut queries = Queries::new(&program, lowering);
-    writer.begin(&mut queries.output());
+    writer.begin(&queries.straight_targets(), &mut queries.output());
     queries.stage_sources();
     let waits = waits_for(&program);
     let tables: Vec<&TableOutput> = program.tables().collect();
@@ -52,6 +52,7 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
         let before = queries.output().statements.len();
         writer.write(index, write::Rows { query, rejects, ..extras }, &mut queries.output());
         explain_violations(&mut queries.output().statements[before..], explanation);
+        queries.insert_early(index, before);
         reads(Some(index), &mut queries);
     }
     writer.end(&mut queries.output());
@@ -150,6 +151,7 @@ fn guard(queries: &mut Queries, check: &Check) -> Guard {
         columns,
         stored: false,
         counted: check.counted,
+        independent: queries.is_independent(check.offenders.node),
     }
 }
 

@@ -44,7 +44,7 @@ pub fn print(
             comment(&statement.comment, out)?;
         }
         match &statement.action {
-            Action::Stage(plan) => stage(plan, out)?,
+            Action::Stage(read) => stage(&read.plan, out)?,
             Action::Execute(execute) => {
                 for guard in &execute.on_violation {
                     comment(&format!("A constraint stops it, as `{}`, if {}.", guard.code, guard.message), out)?;

@@ -12,8 +12,9 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 
 use grainflow_compiler::Dialect;
 use grainflow_compiler::catalog::{TableName, TableState};
+use grainflow_compiler::script::Stage;
 use grainflow_formats::ReadSummary;
-use grainflow_types::{Code, Failure, ReadPlan};
+use grainflow_types::{Code, Failure};
 pub(crate) use parameters::Parameters;
 use postgres::error::DbError;
 use postgres::{Client, SimpleQueryMessage};
@@ -87,8 +88,8 @@ impl Driver for Postgres {
         outcome
     }
 
-    fn stage(&mut self, plan: &ReadPlan, control: &Control) -> Result<ReadSummary, Fault> {
-        stage::stage(&mut self.client, plan, control)
+    fn stage(&mut self, stage: &Stage, control: &Control) -> Result<(ReadSummary, Vec<u64>), Fault> {
+        stage::stage(&mut self.client, stage, control)
     }
 
     fn check_deferred(&mut self) -> Result<(), Fault> {

@@ -4,9 +4,10 @@ use std::io::Write;
 
 use chrono::{Datelike, NaiveDate, Timelike};
 use grainflow_compiler::Dialect;
+use grainflow_compiler::script::Stage;
 use grainflow_compiler::sql::expr::computed_type;
 use grainflow_formats::{Batch, Cell, ReadSummary};
-use grainflow_types::{ReadPlan, StageTable, Type, Value};
+use grainflow_types::{StageTable, Type, Value};
 use postgres::Client;
 
 use crate::control::Control;
@@ -24,8 +25,10 @@ const HELD_BYTES: usize = 4 << 20;
 const EPOCH: i32 = 730_120;
 
 /// Rows are encoded on this thread, which would otherwise only wait for the reader and the server.
-pub(super) fn stage(client: &mut Client, plan: &ReadPlan, control: &Control) -> Result<ReadSummary, Fault> {
+pub(super) fn stage(client: &mut Client, stage: &Stage, control: &Control) -> Result<(ReadSummary, Vec<u64>), Fault> {
+    let plan = &stage.plan;
     let tables = feed::tables(plan);
+    let mut copied = vec![0; tables.len()];
     let mut feed = Feed::start(plan, |_, _| Ok(()), control)?;
     let mut held = vec![Vec::new(); tables.len()];
     let mut hold_next = |held: &mut [Vec<u8>]| -> Result<bool, Fault> {
@@ -39,10 +42,12 @@ pub(super) fn stage(client: &mut Client, plan: &ReadPlan, control: &Control) -> 
             if has_more && hold_next(&mut held)? {
                 continue;
             }
-            return Ok(feed.finish()?);
+            return Ok((feed.finish()?, copied));
         };
+        // Nobody else sees a new target before the commit, so its rows need not be visited again to be frozen.
+        let freeze = if stage.straight.iter().any(|straight| straight.table == open) { ", FREEZE" } else { "" };
         let mut copy =
-            client.copy_in(&format!("COPY {} FROM STDIN (FORMAT binary)", table_and_columns(tables[open])))?;
+            client.copy_in(&format!("COPY {} FROM STDIN (FORMAT binary{freeze})", table_and_columns(tables[open])))?;
         copy.write_all(HEADER)?;
         // The rows that waited took much more room than one batch will.
         copy.write_all(&std::mem::take(&mut held[open]))?;
@@ -53,7 +58,7 @@ pub(super) fn stage(client: &mut Client, plan: &ReadPlan, control: &Control) -> 
             held[open].clear();
         }
         copy.write_all(TRAILER)?;
-        copy.finish()?;
+        copied[open] += copy.finish()?;
     }
 }
 

@@ -4,26 +4,31 @@ mod catalog;
 pub mod functions;
 mod open;
 mod stage;
+mod tuning;
 
 use std::path::PathBuf;
 
 use grainflow_compiler::catalog::{TableName, TableState};
+use grainflow_compiler::script::Stage;
 use grainflow_formats::ReadSummary;
-use grainflow_types::{Code, Failure, ReadPlan};
-pub use open::tune_sqlite_for_this_process;
+use grainflow_types::{Code, Failure};
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, ffi};
 pub(crate) use stage::check_decimals;
+pub use tuning::tune_sqlite_for_this_process;
 
-use crate::control::Control;
-use crate::driver::{Driver, Fault, Kind};
+use crate::control::{Cancel, Control};
+use crate::driver::{Driver, Fault, Kind, SecondReader};
 use crate::row::Raw;
 
 pub(crate) struct Sqlite {
     connection: Connection,
     /// The file that this run created. It is removed again unless a table is committed to it.
     created: Option<PathBuf>,
+    /// The file, if this transaction holds its write lock.
+    locked: Option<PathBuf>,
+    cancel: Cancel,
 }
 
 impl Driver for Sqlite {
@@ -36,27 +41,26 @@ impl Driver for Sqlite {
     }
 
     fn execute(&mut self, sql: &str) -> Result<u64, Fault> {
-        let mut statement = self.connection.prepare(sql)?;
-        if statement.column_count() == 0 {
-            return Ok(statement.raw_execute()? as u64);
-        }
-        let mut rows = statement.raw_query();
-        let mut count = 0;
-        while rows.next()?.is_some() {
-            count += 1;
-        }
-        Ok(count)
+        execute(&self.connection, sql)
     }
 
-    /// The pragma does nothing inside a transaction, but this does. The lookups would double the time.
+    /// The lookups would double the time.
     fn insert_linked(&mut self, sql: &str) -> Result<u64, Fault> {
-        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
-        let inserted = self.execute(sql);
-        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
-        inserted
+        without_foreign_keys(&self.connection, || execute(&self.connection, sql))
+    }
+
+    fn second_reader(&mut self) -> Option<SecondReader> {
+        let second = self.open_again()?;
+        let [first, other] = [&self.connection, &second.connection].map(Connection::get_interrupt_handle);
+        Some(SecondReader {
+            driver: Box::new(second),
+            interrupt_first: Box::new(move || first.interrupt()),
+            interrupt_second: Box::new(move || other.interrupt()),
+        })
     }
 
     fn query(&mut self, sql: &str, each: &mut dyn FnMut(&[Raw]) -> Result<(), Failure>) -> Result<(), Fault> {
+        tuning::fit_cache_to(&self.connection, sql)?;
         let mut statement = self.connection.prepare(sql)?;
         let width = statement.column_count();
         let mut rows = statement.raw_query();
@@ -66,8 +70,8 @@ impl Driver for Sqlite {
         Ok(())
     }
 
-    fn stage(&mut self, plan: &ReadPlan, control: &Control) -> Result<ReadSummary, Fault> {
-        stage::stage(&self.connection, plan, control)
+    fn stage(&mut self, stage: &Stage, control: &Control) -> Result<(ReadSummary, Vec<u64>), Fault> {
+        stage::stage(&self.connection, stage, control)
     }
 
     #[expect(unsafe_code, reason = "rusqlite does not wrap sqlite3_db_status")]
@@ -91,6 +95,28 @@ impl Driver for Sqlite {
         self.created = None;
         Ok(())
     }
+}
+
+fn execute(connection: &Connection, sql: &str) -> Result<u64, Fault> {
+    tuning::fit_cache_to(connection, sql)?;
+    let mut statement = connection.prepare(sql)?;
+    if statement.column_count() == 0 {
+        return Ok(statement.raw_execute()? as u64);
+    }
+    let mut rows = statement.raw_query();
+    let mut count = 0;
+    while rows.next()?.is_some() {
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// The pragma does nothing inside a transaction, but this does.
+fn without_foreign_keys<T>(connection: &Connection, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
+    let outcome = work();
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+    outcome
 }
 
 fn raw(value: ValueRef<'_>) -> Raw<'_> {

@@ -9,22 +9,12 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 use super::Sqlite;
+
 use crate::control::{Cancel, PATIENCE};
 use crate::driver::Fault;
 
 /// Steps of SQLite's virtual machine between two looks at whether the run was cancelled.
 const STEPS_PER_LOOK: i32 = 100_000;
-
-/// These leave the journal and syncing as they are. An existing file keeps its own page size.
-const TUNING: &str = "PRAGMA page_size = 16384; PRAGMA temp.page_size = 16384; PRAGMA temp.cache_size = -65536";
-
-/// Stops SQLite from counting its memory, which takes a lock at each allocation. It holds for the
-/// whole process, so only a program calls it, before it starts a thread or opens a database.
-#[expect(unsafe_code, reason = "rusqlite does not wrap sqlite3_config")]
-pub fn tune_sqlite_for_this_process() {
-    // SAFETY: this option takes one integer. Once SQLite is in use, the call is refused and changes nothing.
-    unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
-}
 
 impl Sqlite {
     /// Begins a transaction that holds the write lock, or one that only reads.
@@ -46,7 +36,8 @@ impl Sqlite {
             }
             match attempt(path, writes, cancel) {
                 Ok(connection) if !has_moved(&connection) => {
-                    return Ok(Sqlite { connection, created: is_new.then(|| path.to_owned()) });
+                    let [created, locked] = [is_new, writes].map(|given| given.then(|| path.to_owned()));
+                    return Ok(Sqlite { connection, created, locked, cancel: cancel.clone() });
                 }
                 Err(error) if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) => {
                     return Err(cannot_open(error));
@@ -58,7 +49,19 @@ impl Sqlite {
 
     pub fn in_memory(cancel: &Cancel) -> Result<Sqlite, Failure> {
         let connection = Connection::open_in_memory().and_then(|connection| begin(connection, true, cancel));
-        Ok(Sqlite { connection: connection.map_err(Fault::from)?, created: None })
+        Ok(Sqlite { connection: connection.map_err(Fault::from)?, created: None, locked: None, cancel: cancel.clone() })
+    }
+
+    /// While this transaction holds the write lock, a reader sees the database as it found it. Once it has
+    /// written to the file, none gets in; until the reader is done, it waits before it does.
+    pub(super) fn open_again(&self) -> Option<Sqlite> {
+        let connection = attempt(self.locked.as_ref()?, false, &self.cancel).ok()?;
+        (!has_moved(&self.connection)).then(|| Sqlite {
+            connection,
+            created: None,
+            locked: None,
+            cancel: self.cancel.clone(),
+        })
     }
 
     /// Removes the file if it is empty, under its lock, so that no other run can be writing to it.
@@ -94,10 +97,11 @@ fn attempt(path: &Path, writes: bool, cancel: &Cancel) -> rusqlite::Result<Conne
 
 fn begin(mut connection: Connection, writes: bool, cancel: &Cancel) -> rusqlite::Result<Connection> {
     connection.busy_timeout(Duration::ZERO)?;
+    super::tuning::tune(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, false)?;
     super::functions::register(&connection)?;
-    connection.execute_batch(TUNING)?;
+
     for statement in grainflow_compiler::sql::session(Dialect::Sqlite) {
         connection.execute_batch(if !writes && statement.starts_with("BEGIN") { "BEGIN" } else { &statement })?;
     }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use chrono::{Datelike, NaiveDate, Timelike};
+use grainflow_compiler::script::{Stage, Straight};
 use grainflow_formats::{Batch, Cell, ReadSummary};
 use grainflow_types::{Code, Content, Failure, ReadPlan, StageTable, Value};
 use rusqlite::types::{Assign, ToSql};
@@ -20,58 +21,100 @@ const CELLS_PER_INSERT: usize = 2048;
 /// SQLite computes decimals as integers of at most 18 digits.
 const DECIMAL_LIMIT: u64 = 10_u64.pow(18);
 
-pub(super) fn stage(connection: &Connection, plan: &ReadPlan, control: &Control) -> Result<ReadSummary, Fault> {
+pub(super) fn stage(
+    connection: &Connection,
+    stage: &Stage,
+    control: &Control,
+) -> Result<(ReadSummary, Vec<u64>), Fault> {
+    let plan = &stage.plan;
     let prepare: Prepare = match numbers_are_row_ids(connection, plan)? {
         true => |plan, batch| spell_times(plan, batch).map(|()| omit_next_numbers(plan, batch)),
         false => spell_times,
     };
     let mut feed = Feed::start(plan, prepare, control)?;
-    let mut inserts: Vec<_> = feed::tables(plan).into_iter().map(Inserts::of).collect();
-    while let Some(batch) = feed.next()? {
-        inserts[batch.table].run(connection, &batch)?;
+    let tables = feed::tables(plan);
+    let mut staging: Vec<_> = tables.iter().map(|table| Inserts::staging(table)).collect();
+    let mut early: Vec<Option<Inserts>> = tables.iter().map(|_| None).collect();
+    for Straight { table, insert, .. } in &stage.straight {
+        early[*table] = insert.as_ref().map(|insert| Inserts::early(tables[*table], insert));
     }
-    Ok(feed.finish()?)
+    let mut inserted = vec![0; tables.len()];
+    // The parents of the early rows are written later, and are known to be there then.
+    super::without_foreign_keys(connection, || {
+        while let Some(batch) = feed.next()? {
+            let mut cells = &batch.cells[..];
+            if let Some(inserts) = &mut early[batch.table]
+                && let Err(error) = inserts.run(connection, &batch, &mut cells, &mut inserted[batch.table])
+            {
+                if connection.is_autocommit() {
+                    return Err(error.into());
+                }
+                // The other rows are staged, so the insert fails in its turn, after the guards before it.
+                early[batch.table] = None;
+            }
+            staging[batch.table].run(connection, &batch, &mut cells, &mut 0)?;
+        }
+        Ok(())
+    })?;
+    Ok((feed.finish()?, inserted))
 }
 
-/// A table's statements, each with the number of rows that it takes. None is prepared before it is needed.
+/// A statement around a list of VALUES, for three lengths of that list. None is prepared before it is needed.
 struct Inserts<'a> {
-    table: &'a StageTable,
+    width: usize,
+    around: [String; 2],
     statements: [(usize, Option<Statement<'a>>); 3],
 }
 
 impl<'a> Inserts<'a> {
-    fn of(table: &'a StageTable) -> Self {
-        let most = CELLS_PER_INSERT.div_ceil(table.columns.len());
-        Inserts { table, statements: [most, most.isqrt(), 1].map(|rows| (rows, None)) }
+    /// OR FAIL spares SQLite a journal for each statement.
+    fn staging(table: &StageTable) -> Self {
+        Inserts::new(table, [format!("INSERT OR FAIL INTO temp.{} ", table_and_columns(table)), String::new()])
     }
 
-    fn run(&mut self, connection: &'a Connection, batch: &Batch) -> rusqlite::Result<()> {
-        let mut cells = &batch.cells[..];
+    /// A statement that reads the table, with the values in its place. The offset keeps it from being copied for each row.
+    fn early(table: &StageTable, insert: &str) -> Self {
+        let before = format!("WITH {} AS (SELECT * FROM (", table_and_columns(table));
+        Inserts::new(table, [before, format!(") LIMIT -1 OFFSET 0)\n{insert}")])
+    }
+
+    fn new(table: &StageTable, around: [String; 2]) -> Self {
+        let width = table.columns.len();
+        let most = CELLS_PER_INSERT.div_ceil(width);
+        Inserts { width, around, statements: [most, most.isqrt(), 1].map(|rows| (rows, None)) }
+    }
+
+    /// Takes rows off the front of `cells` as they are inserted.
+    fn run(
+        &mut self,
+        connection: &'a Connection,
+        batch: &Batch,
+        cells: &mut &[Cell],
+        inserted: &mut u64,
+    ) -> rusqlite::Result<()> {
         for (rows, statement) in &mut self.statements {
-            let mut chunks = cells.chunks_exact(*rows * self.table.columns.len());
-            cells = chunks.remainder();
-            let statement = match statement {
-                _ if chunks.len() == 0 => continue,
-                Some(prepared) => prepared,
-                None => statement.insert(connection.prepare(&insert(self.table, *rows))?),
-            };
-            let inserted = chunks.try_for_each(|chunk| {
-                for (place, &cell) in (1_usize..).zip(chunk) {
-                    statement.raw_bind_parameter(place, Borrowed { batch, cell })?;
+            while let Some((chunk, rest)) = cells.split_at_checked(*rows * self.width) {
+                let statement = match statement {
+                    Some(prepared) => prepared,
+                    None => {
+                        let row = format!("({})", vec!["?"; self.width].join(","));
+                        let [before, after] = &self.around;
+                        statement.insert(
+                            connection.prepare(&format!("{before}VALUES {}{after}", vec![row; *rows].join(",")))?,
+                        )
+                    }
+                };
+                let bind = |(place, &cell)| statement.raw_bind_parameter(place, Borrowed { batch, cell });
+                let outcome = (1_usize..).zip(chunk).try_for_each(bind).and_then(|()| statement.raw_execute());
+                if outcome.is_err() || rest.len() < chunk.len() {
+                    statement.clear_bindings();
                 }
-                statement.raw_execute().map(drop)
-            });
-            statement.clear_bindings();
-            inserted?;
+                *inserted += outcome? as u64;
+                *cells = rest;
+            }
         }
         Ok(())
     }
-}
-
-/// OR FAIL spares SQLite a journal for each statement.
-fn insert(table: &StageTable, rows: usize) -> String {
-    let row = format!("({})", vec!["?"; table.columns.len()].join(","));
-    format!("INSERT OR FAIL INTO temp.{} VALUES {}", table_and_columns(table), vec![row; rows].join(","))
 }
 
 /// A cell whose text SQLite reads in place. Its binding must be cleared before the batch goes.

@@ -3,6 +3,7 @@
 //! A reader opens a node, then gives its values. A record stays open until another of its node, or of an
 //! enclosing node, opens, so every record belongs to the latest record of its parent.
 
+mod inherit;
 mod shape;
 mod table;
 mod types;
@@ -12,6 +13,7 @@ use grainflow_types::{Code, Content, Failure, Reading};
 
 use crate::input::Progress;
 use crate::{Batch, ReadSummary, limits};
+use inherit::Inheritance;
 pub use shape::{NodeId, Shape, TOP, ValueId};
 use table::Table;
 pub use types::{Matcher, RecordTypes, Taker, regex};
@@ -30,6 +32,9 @@ pub struct Records<'a> {
     nulls: &'a [String],
     /// The plan's tables, then that of rejected records.
     tables: Vec<Table>,
+    inheritances: Vec<Inheritance>,
+    /// No row is sent before its top record ends, which may yet be taken back or give it a value.
+    holds: bool,
     latest: Vec<Latest>,
     /// For each value, the `serial` of the last record that gave it.
     given: Vec<u64>,
@@ -60,6 +65,7 @@ impl<'a> Records<'a> {
     pub fn new(shape: &'a Shape<'a>, progress: &'a Progress, sink: Sink<'a>) -> Self {
         let plan = shape.plan;
         let tables = plan.tables.iter().chain(&plan.rejected).enumerate();
+        let inheritances = Inheritance::all(shape);
         Records {
             shape,
             line: 0,
@@ -68,6 +74,8 @@ impl<'a> Records<'a> {
             progress,
             nulls: &plan.source.options.nulls,
             tables: tables.map(|(index, table)| Table::new(index, table.columns.len())).collect(),
+            holds: plan.rejected.is_some() || (plan.source.format.is_tree() && !inheritances.is_empty()),
+            inheritances,
             latest: vec![Latest::default(); shape.nodes.len()],
             given: vec![0; shape.values.len()],
             serial: 0,
@@ -103,6 +111,8 @@ impl<'a> Records<'a> {
         self.line = line;
         if id == TOP {
             self.open_top(line)?;
+        } else if node.repeats {
+            self.hand_down(id);
         }
         let has_sibling = id == TOP || self.latest[id].serial > self.latest[node.parent].serial;
         if has_sibling && !node.repeats {
@@ -216,7 +226,7 @@ impl<'a> Records<'a> {
     #[inline]
     fn open_top(&mut self, line: u64) -> Result<(), Failure> {
         self.close_top()?;
-        if self.rejects {
+        if self.holds {
             for table in 0..self.tables.len() {
                 if self.tables[table].is_full() {
                     self.send(table)?;
@@ -230,7 +240,15 @@ impl<'a> Records<'a> {
     }
 
     #[inline]
+    fn hand_down(&mut self, opening: NodeId) {
+        for inheritance in self.inheritances.iter().filter(|inheritance| inheritance.is_due(opening)) {
+            inheritance.hand_down(&mut self.tables);
+        }
+    }
+
+    #[inline]
     fn close_top(&mut self) -> Result<(), Failure> {
+        self.hand_down(TOP);
         match self.top.take() {
             Some(OpenTop { line, fault: Some(fault) }) => return self.reject(line, *fault),
             Some(_) => self.summary.records += 1,
@@ -266,11 +284,14 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// A full table is sent as its next row starts, unless the top record may yet be taken back.
+    /// A full table is sent as its next row starts, unless its rows are held.
     fn relieve(&mut self, table: usize) -> Result<(), Failure> {
-        match self.rejects {
-            false => self.send(table),
-            true if self.tables[table].bytes() > 8 * limits::RECORD_BYTES => Err(self.too_large()),
+        match self.holds {
+            false => {
+                self.hand_down(TOP);
+                self.send(table)
+            }
+            true if self.rejects && self.tables[table].bytes() > 8 * limits::RECORD_BYTES => Err(self.too_large()),
             true => Ok(()),
         }
     }

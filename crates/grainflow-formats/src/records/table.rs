@@ -15,11 +15,13 @@ pub(super) struct Table {
     row: usize,
     /// The lengths of the cells and the text when the top record opened.
     mark: (usize, usize),
+    /// For each inherited column, where the first row that still lacks its value starts.
+    lacking: Vec<usize>,
 }
 
 impl Table {
     pub fn new(table: usize, width: usize) -> Self {
-        Table { batch: Batch { table, ..Batch::default() }, width, row: 0, mark: (0, 0) }
+        Table { batch: Batch { table, ..Batch::default() }, width, row: 0, mark: (0, 0), lacking: vec![0; width] }
     }
 
     /// Adds a row of NULLs.
@@ -52,6 +54,23 @@ impl Table {
         }
     }
 
+    /// Gives a cell of another table's latest row to each row that still lacks `column`. They share its text.
+    #[inline]
+    pub fn inherit(&mut self, column: usize, from: &Table, theirs: usize) {
+        let first = std::mem::replace(&mut self.lacking[column], self.batch.cells.len());
+        let Some(&cell) = from.batch.cells.get(from.row + theirs).filter(|_| first < self.batch.cells.len()) else {
+            return;
+        };
+        let mut cell = cell;
+        if let Cell::Text { start, end } | Cell::WideDecimal { start, end } = &mut cell {
+            let text = &from.batch.text[*start as usize..*end as usize];
+            *start = self.batch.text.len() as u32;
+            self.batch.text.push_str(text);
+            *end = self.batch.text.len() as u32;
+        }
+        self.batch.cells[first + column..].iter_mut().step_by(self.width).for_each(|place| *place = cell);
+    }
+
     #[inline]
     pub fn bytes(&self) -> usize {
         self.batch.cells.len() * size_of::<Cell>() + self.batch.text.len()
@@ -70,6 +89,7 @@ impl Table {
     pub fn return_to_mark(&mut self) {
         self.batch.cells.truncate(self.mark.0);
         self.batch.text.truncate(self.mark.1);
+        self.lacking.fill(self.mark.0);
     }
 
     /// The next batch gets room for about as much as this one took.
@@ -78,6 +98,7 @@ impl Table {
         let cells = Vec::with_capacity(room(self.batch.cells.len()));
         let text = String::with_capacity(room(self.batch.text.len()));
         let next = Batch { table: self.batch.table, cells, text, progress: (0, None) };
+        self.lacking.fill(0);
         std::mem::replace(&mut self.batch, next)
     }
 }

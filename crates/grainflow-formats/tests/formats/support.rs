@@ -62,7 +62,7 @@ pub fn column(ty: Type, content: Content) -> StageColumn {
 
 fn add_table(layout: &Layout, node: FieldPath, tables: &mut Vec<StageTable>) {
     let columns = if node.is_empty() { Vec::new() } else { vec![column(Type::Integer, Content::Parent)] };
-    tables.push(StageTable { name: String::new(), node: node.clone(), columns });
+    tables.push(StageTable { name: String::new(), node: node.clone(), columns, ..StageTable::default() });
     add_columns(layout, &node, tables.len() - 1, tables);
 }
 
@@ -153,7 +153,8 @@ impl Source {
     /// Takes the line and the text of rejected records, as a last table.
     pub fn rejecting(mut self) -> Self {
         let columns = vec![column(Type::Integer, Content::Line(Vec::new())), column(Type::Text, Content::Raw)];
-        self.plan.rejected = Some(StageTable { name: String::new(), node: Vec::new(), columns });
+        self.plan.rejected =
+            Some(StageTable { name: String::new(), node: Vec::new(), columns, ..StageTable::default() });
         self
     }
 

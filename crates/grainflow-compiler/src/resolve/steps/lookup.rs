@@ -131,7 +131,12 @@ impl Resolver {
             id: self.levels.fresh(),
             name: name.text.clone(),
             span: name.span,
-            rows: Rows::Related { node: right.node, on: paired.on.clone(), staged: false },
+            rows: Rows::Related {
+                node: right.node,
+                on: paired.on.clone(),
+                staged: false,
+                owners: (exclusive && !drop_unmatched).then_some(left.node),
+            },
             owner: left.level.identity.clone(),
             exclusive,
             identity: right.level.identity.clone(),

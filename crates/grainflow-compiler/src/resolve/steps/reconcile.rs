@@ -33,6 +33,7 @@ impl Resolver {
         let same = self.same_values(&cursor.level.record, &paired, pairing)?;
 
         let both = self.join(new.node, old.node, join.clone());
+        self.part(both, "paired", "each new record, beside the old one if there is one");
         let (stored, was_there) = (cursor.level.record.as_input(), not(self.is_null(marker)));
         let mut record = Record::clone(&new.level.record);
         let read_as = reading.from.as_ref().map_or_else(|| vec![old.level.path.clone()], words);

@@ -82,7 +82,7 @@ impl Trace {
 
     fn probe(&self, tag: &str) -> Script {
         let statements = self.probes.get(tag).cloned().into_iter().collect();
-        Script { dialect: self.setup.dialect, functions: Vec::new(), statements }
+        Script { dialect: self.setup.dialect, functions: Vec::new(), targets: Vec::new(), statements }
     }
 }
 

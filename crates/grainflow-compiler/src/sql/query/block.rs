@@ -159,7 +159,8 @@ impl Queries<'_> {
     pub(super) fn fence(&self) -> &'static str {
         match self.dialect {
             Dialect::Sqlite => " LIMIT -1 OFFSET 0",
-            Dialect::Postgres => " OFFSET 0",
+            // Unquoted, the planner would not yet know it for zero, and would rule out parallel workers.
+            Dialect::Postgres => " OFFSET '0'",
         }
     }
 

@@ -100,10 +100,13 @@ impl Queries<'_> {
     /// SQLite cannot index a column whose affinity differs from that of what it is compared with.
     /// A unary plus takes the left side's away, so that the right side can always be indexed.
     fn join_condition(&mut self, block: &mut Block, condition: &Expr, right: NodeId) -> SqlExpr {
-        let sides = condition
-            .as_call("=")
-            .or(condition.as_call("is not distinct from"))
-            .filter(|_| self.dialect == Dialect::Sqlite);
+        if self.dialect == Dialect::Postgres {
+            self.renderer.set_joining(true);
+            let sql = self.expr(block, condition, None);
+            self.renderer.set_joining(false);
+            return sql;
+        }
+        let sides = condition.as_call("=").or(condition.as_call("is not distinct from"));
         let columns: Option<Vec<ColumnId>> = sides.and_then(|sides| sides.iter().map(Expr::as_column).collect());
         let typed = |column: &ColumnId| {
             let ty = self.graph.column(*column).ty;

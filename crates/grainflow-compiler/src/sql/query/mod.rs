@@ -22,7 +22,9 @@ use super::write;
 use crate::Lowering;
 use crate::diagnostic::Span;
 use crate::functions::can_fail;
-use crate::graph::{ColumnId, ColumnSet, Expr, Graph, Needs, NodeId, Op, Program, Selection, StepId};
+use crate::graph::{
+    ColumnId, ColumnSet, Expr, Graph, Join, JoinKind, Needs, NodeId, Op, Program, Scan, ScanSource, Selection, StepId,
+};
 use crate::script::{Action, Dialect, Execute, Script, Sql, Statement};
 use crate::spread::Spread;
 use relation::Relation;
@@ -30,6 +32,9 @@ use relation::Relation;
 /// A statement holds no more operators than this: SQLite joins 64 tables at most, and both
 /// planners slow down long before that.
 const MOST_OPERATORS: usize = 32;
+
+/// A join that more readers share is computed once, whatever its size.
+const MOST_REPEATED_JOINS: usize = 3;
 
 pub struct Queries<'a> {
     program: &'a Program,
@@ -102,6 +107,15 @@ impl<'a> Queries<'a> {
         self.select(&Selection { limit: Some(1), ..Selection::new(node, step, Vec::new()) }, Vec::new()).text
     }
 
+    /// Whether a query for the operator reads only the user's tables, as they were before the run.
+    pub fn is_independent(&self, node: NodeId) -> bool {
+        self.graph.upstream([node]).into_iter().all(|node| match self.graph.op(node) {
+            _ if self.kept.contains(&node) || self.tables.get(&node).is_some_and(|table| table.temporary) => false,
+            Op::Scan(scan) => matches!(scan.source, ScanSource::Table { written: None, .. }),
+            _ => true,
+        })
+    }
+
     /// Computes an operator's rows into a temporary table, now.
     pub fn keep(&mut self, node: NodeId) {
         if self.tables.get(&node).is_some_and(|table| table.temporary) {
@@ -155,7 +169,8 @@ impl<'a> Queries<'a> {
         }
         let (mut statements, functions) = self.renderer.finish();
         statements.append(&mut self.statements);
-        Script { dialect: self.dialect, functions, statements }
+        let targets = self.program.tables().map(|table| table.target.name.clone()).collect();
+        Script { dialect: self.dialect, functions, targets, statements }
     }
 
     /// Builds one statement, with the CTEs that its body asks for.
@@ -264,7 +279,11 @@ impl<'a> Queries<'a> {
 
     /// Reading a table again, with numbers that cannot fail such as a route's, costs less than copying it.
     fn is_cheap(&self, node: NodeId) -> bool {
-        let Op::Project { values, fence: false } = self.graph.op(node) else { return self.is_bare_scan(node) };
+        let values = match self.graph.op(node) {
+            Op::Project { values, fence: false } => values,
+            Op::Join(join) => return self.optimize && self.pairs_tables(node, join),
+            _ => return self.is_bare_scan(node),
+        };
         let below = |at: &NodeId| self.graph.input(*at).filter(|_| *at == node || self.only_renames(*at));
         let scan = std::iter::successors(Some(node), below).last();
         let wanted = values.iter().filter(|(column, _)| self.needs.of(node).contains(*column));
@@ -272,6 +291,23 @@ impl<'a> Queries<'a> {
         self.optimize
             && scan.is_some_and(|scan| self.is_bare_scan(scan))
             && wanted.into_iter().all(|(_, value)| is_light(value))
+    }
+
+    /// A one-to-one join of two of the user's tables, such as a `reconcile`'s, whose readers each keep a part.
+    fn pairs_tables(&self, node: NodeId, join: &Join) -> bool {
+        let is_table = |input: NodeId| {
+            let below = |at: &NodeId| self.graph.input(*at).filter(|_| self.only_renames(*at));
+            let scan = std::iter::successors(Some(input), below).last().unwrap_or(input);
+            matches!(self.graph.op(scan), Op::Scan(Scan { source: ScanSource::Table { .. }, .. }))
+                && self.is_bare_scan(scan)
+        };
+        let is_filtered = |reader: &NodeId| {
+            !self.graph.inputs(*reader).contains(&node) || matches!(self.graph.op(*reader), Op::Filter(_))
+        };
+        (join.one_left && join.one_right && join.kind == JoinKind::Left && join.lateral.is_none())
+            && self.needs.readers(node) <= MOST_REPEATED_JOINS
+            && self.graph.inputs(node).into_iter().all(is_table)
+            && self.needs.order.iter().all(is_filtered)
     }
 
     fn note_keys(&mut self) {

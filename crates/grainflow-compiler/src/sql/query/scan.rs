@@ -136,6 +136,7 @@ impl Queries<'_> {
             columns: vec![("found".to_owned(), Type::Text)],
             stored: false,
             counted: true,
+            independent: self.is_independent(node),
         };
         let comment = format!("Guard: each value that is read of `{}` fits its type.", step.name);
         self.push(Statement { comment, span: Some(step.span), action: Action::Guard(guard) });

@@ -44,9 +44,10 @@ fn nearest(places: i8, exact: &str) -> String {
     )
 }
 
-/// The integer nearest to a product. SQLite's `round` takes several times as long.
+/// The integer nearest to a product of at most 15 digits that is not close to a half. Floats around
+/// 6e15 are whole numbers, so the sum rounds it. SQLite's `round` takes several times as long.
 pub fn rounded(product: &str) -> String {
-    format!("CAST({product} + iif({product} < 0, -0.5, 0.5) AS INTEGER)")
+    format!("CAST({product} + 6e15 - 6e15 AS INTEGER)")
 }
 
 /// `result` has the digits `d`, of which `k` are kept, the `sign`, and in `{0}` the number that those spell.

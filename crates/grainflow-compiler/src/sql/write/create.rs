@@ -79,7 +79,8 @@ impl Job<'_, '_> {
     fn declaration(&self, column: &Column) -> String {
         let ty = column.native.map_or_else(|| stored_type(self.sql.0, column.ty), str::to_owned);
         let collation = column.collation.map(|name| format!(" COLLATE {}", identifier(name))).unwrap_or_default();
-        format!("{} {ty}{collation}{}", identifier(&column.name), if column.required { " NOT NULL" } else { "" })
+        let required = if column.required && !self.is_copied_into() { " NOT NULL" } else { "" };
+        format!("{} {ty}{collation}{required}", identifier(&column.name))
     }
 
     fn constraints(&self) -> Vec<String> {

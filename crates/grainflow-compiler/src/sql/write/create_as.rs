@@ -32,7 +32,17 @@ impl Job<'_, '_> {
         let mut sql = source.before(self.sql.text(&query));
         sql.text = format!("CREATE TABLE {} AS\n{}", spelled(&table.name), sql.text);
         self.change(table, "create the table with its rows", sql, Some(Effect::Inserted), Vec::new());
+        self.require_values(source);
+    }
 
+    /// The reader fills it with COPY.
+    pub fn is_copied_into(&self) -> bool {
+        self.table.takes_early && !self.sql.is_sqlite()
+    }
+
+    /// Adds NOT NULL to a table that has its rows.
+    pub fn require_values(&mut self, source: &Source) {
+        let table = self.table;
         let required = table.columns.iter().filter(|column| column.required);
         let changes: Vec<String> =
             required.map(|column| format!("ALTER {} SET NOT NULL", identifier(&column.name))).collect();

@@ -44,6 +44,8 @@ impl Job<'_, '_> {
     pub fn prepare(&mut self) {
         if self.table.is_unknown() {
             self.create_if_missing();
+        } else if self.table.takes_early {
+            self.create();
         }
         if self.table.target.mode == Mode::Create && !self.table.is_missing() {
             let guard = self
@@ -57,7 +59,7 @@ impl Job<'_, '_> {
     /// Gives the temporary table in which the children find their parents, if they need one.
     pub fn write(&mut self, rows: &Rows) -> Option<String> {
         let table = self.table;
-        if table.is_missing() && !self.can_create_as() {
+        if table.is_missing() && !table.takes_early && !self.can_create_as() {
             self.create();
         }
         let last_id = self.last_id();
@@ -70,6 +72,7 @@ impl Job<'_, '_> {
         }
         self.skip_older(&source);
         match table.target.mode {
+            _ if self.is_copied_into() => self.require_values(&source),
             _ if self.can_create_as() => self.create_as(&source),
             Mode::History => self.keep_history(&source, last_id),
             _ if table.merges() && table.key.is_empty() => self.replace_families(&source, rows, last_id),
@@ -210,7 +213,16 @@ impl Source {
 }
 
 pub fn guard(code: Code, query: Sql, columns: Vec<(String, Type)>) -> Guard {
-    Guard { code, message: String::new(), help: String::new(), query, columns, stored: true, counted: false }
+    Guard {
+        code,
+        message: String::new(),
+        help: String::new(),
+        query,
+        columns,
+        stored: true,
+        counted: false,
+        independent: false,
+    }
 }
 
 pub trait Worded {

@@ -92,8 +92,14 @@ impl<'a> Writer<'a> {
         Needs { record: table.has_record, parent: table.target.parent.as_ref().is_some_and(|link| link.generated) }
     }
 
-    /// What comes before any source is read: checks that need no data.
-    pub fn begin(&mut self, out: &mut Output) {
+    /// For each target, whether it can take rows before any guard has run, and before its parent is written.
+    pub fn can_take_early(&self) -> Vec<bool> {
+        self.tables.iter().map(|table| table.can_take_early(&self.tables)).collect()
+    }
+
+    /// What comes before any source is read: checks that need no data, and the tables of the `early` targets.
+    pub fn begin(&mut self, early: &[usize], out: &mut Output) {
+        early.iter().for_each(|target| self.tables[*target].takes_early = true);
         for table in &self.tables {
             out.names.reserve(&table.name.name);
             table.referenced_by().iter().for_each(|link| out.names.reserve(&link.table.name));

@@ -34,6 +34,8 @@ pub struct Table<'a> {
     pub drops: bool,
     /// It, or a parent, says `allow_deletes`.
     pub allows_deletes: bool,
+    /// It is created first, and takes its rows while a file is read.
+    pub takes_early: bool,
     pub extras: Extras,
 }
 
@@ -107,6 +109,7 @@ impl<'a> Table<'a> {
             drops: target.deletes || parent.is_some_and(|parent| parent.drops),
             allows_deletes: target.allow_deletes || parent.is_some_and(|parent| parent.allows_deletes),
             children: Vec::new(),
+            takes_early: false,
             has_record: target.id.is_some(),
             target,
             sql,
@@ -129,6 +132,18 @@ impl<'a> Table<'a> {
 
     pub fn is_unknown(&self) -> bool {
         self.target.state == TableState::Unknown
+    }
+
+    /// It is new, as are its relatives, and its columns are just those of its rows.
+    /// SQLite would have to check a key row by row, before the guards that can say why it broke.
+    pub fn can_take_early(&self, tables: &[Table]) -> bool {
+        let parent = self.target.parent.as_ref().map(|link| &tables[link.target]);
+        let mut relatives = parent.into_iter().chain(self.children.iter().map(|child| &tables[*child]));
+        let is_plain = |table: &Table| table.is_missing() && !(table.has_record || table.drops || table.skips);
+        let as_mapped = self.columns.len() == self.target.columns.len()
+            && self.columns.iter().all(|column| column.native.is_none() && column.collation.is_none());
+        let has_no_place = self.validity.is_some() || (self.sql.is_sqlite() && !self.key.is_empty());
+        is_plain(self) && relatives.all(is_plain) && as_mapped && !has_no_place
     }
 
     /// The run's rows are matched with stored ones.

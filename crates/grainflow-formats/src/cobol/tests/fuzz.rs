@@ -84,7 +84,8 @@ fn round(random: &mut Rng) -> Option<usize> {
     }
     // Rejecting records lets the reader go on past a fault.
     let raw = StageColumn { name: "_raw".into(), ty: Type::Text, content: Content::Raw };
-    plan.rejected = Some(StageTable { name: "rejected".into(), node: Vec::new(), columns: vec![raw] });
+    plan.rejected =
+        Some(StageTable { name: "rejected".into(), node: Vec::new(), columns: vec![raw], ..StageTable::default() });
     plan.source.options.encoding = pick(random, &[None, None, Some("utf-8"), Some("cp875")]).map(str::to_owned);
     if let Some(field) = plan.source.layout.fields.first().filter(|_| random.usize(..8) == 0) {
         plan.source.options.ignore.push(Match::Places(vec![(field.name.clone(), "2".into())]));

@@ -16,7 +16,8 @@ use crate::{Batch, Cell};
 /// A plan that reads every field of a copybook.
 fn plan(copybook: &str, framing: Framing) -> Result<ReadPlan, Failure> {
     let layout = copybook_layout(copybook)?;
-    let mut tables = vec![StageTable { name: "top".into(), node: Vec::new(), columns: Vec::new() }];
+    let mut tables =
+        vec![StageTable { name: "top".into(), node: Vec::new(), columns: Vec::new(), ..StageTable::default() }];
     add_columns(&layout, &[], 0, &mut tables);
     tables.retain(|table| !table.columns.is_empty());
     let options = ReadOptions { copybook: Some(copybook.into()), framing, ..ReadOptions::default() };
@@ -34,7 +35,7 @@ fn add_columns(layout: &Layout, path: &[usize], table: usize, tables: &mut Vec<S
             }
             FieldKind::One(node) => add_columns(&node.layout, &path, table, tables),
             FieldKind::Many(node) => {
-                tables.push(StageTable { name, node: path.clone(), columns: Vec::new() });
+                tables.push(StageTable { name, node: path.clone(), columns: Vec::new(), ..StageTable::default() });
                 add_columns(&node.layout, &path, tables.len() - 1, tables);
             }
         }

@@ -58,7 +58,7 @@ fn value_at(
     let options = ReadOptions { encoding: source.options.encoding.clone(), ..ReadOptions::default() };
     let source = SourceSpec { options, layout: Layout { fields: vec![field] }, ..source.clone() };
     let column = StageColumn { name: "paging".into(), ty: Type::Text, content: Content::Field(vec![0]) };
-    let table = StageTable { name: "page".into(), node: Vec::new(), columns: vec![column] };
+    let table = StageTable { name: "page".into(), node: Vec::new(), columns: vec![column], ..StageTable::default() };
     let plan = ReadPlan { source, tables: vec![table], rejected: None, required: Vec::new() };
     let mut value = None;
     let mut keep_last = |batch: Batch| {
