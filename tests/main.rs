@@ -1,5 +1,6 @@
 //! The end-to-end tests: one binary, so that they share one Postgres server.
 
+mod ahead;
 mod catalog;
 mod citus;
 mod cobol;
@@ -21,4 +22,5 @@ mod prover;
 mod remote;
 mod staging;
 mod steps;
+mod straight;
 pub mod support;

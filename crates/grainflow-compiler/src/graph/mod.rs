@@ -17,7 +17,7 @@ pub use expr::{ColumnId, Expr, ExprKind};
 pub use needs::Needs;
 pub use op::{Aggregate, Join, JoinKind, Op, Pick, Scan, ScanSource, Share, SortKey, TableColumn, Window};
 pub use program::{Check, FileOutput, Output, Program, Selection, StagedSource, TableOutput};
-pub use target::{ParentLink, TableTarget, TargetColumn};
+pub use target::{Early, ParentLink, TableTarget, TargetColumn};
 
 use crate::diagnostic::Span;
 use crate::script::Site;

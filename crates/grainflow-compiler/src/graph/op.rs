@@ -138,6 +138,8 @@ pub struct Pick {
     pub order: Vec<SortKey>,
     pub first: u64,
     pub last: Option<u64>,
+    /// It is proved that no two rows of a partition tie.
+    pub untied: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -326,7 +328,7 @@ impl Join {
 
 impl Pick {
     pub fn first(partition: Vec<ColumnId>, order: Vec<SortKey>) -> Pick {
-        Pick { partition, order, first: 1, last: Some(1) }
+        Pick { partition, order, first: 1, last: Some(1), untied: false }
     }
 
     pub fn takes_first(&self) -> bool {

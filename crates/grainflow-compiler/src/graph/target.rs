@@ -21,6 +21,8 @@ pub struct TableTarget {
     pub key_proved: bool,
     /// The generated column.
     pub id: Option<String>,
+    /// A generated column whose values the run gives itself, so it is among `columns` and not `id`.
+    pub given_id: Option<String>,
     pub parent: Option<ParentLink>,
     /// For a child, its parent's.
     pub mode: Mode,
@@ -35,6 +37,15 @@ pub struct TableTarget {
     pub distribute_by: Option<String>,
     /// Records upstream can be rejected without stopping the run.
     pub rejects_upstream: bool,
+}
+
+/// Which rows a table can take while a file is read: before any guard has run, or its parent is written.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Early {
+    None,
+    /// One for each record, with its values unchanged.
+    Copies,
+    Any,
 }
 
 #[derive(Debug, Clone)]

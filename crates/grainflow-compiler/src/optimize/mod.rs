@@ -5,6 +5,7 @@ mod correlate;
 
 mod full_join;
 mod group_first;
+mod ids_by_record;
 mod json_once;
 mod key_by_constraint;
 mod nested_alone;
@@ -13,14 +14,15 @@ mod run_starts;
 mod shortcut;
 mod straight_to_target;
 
-use crate::graph::{Graph, NodeId, Program};
+use crate::graph::{Early, Graph, NodeId, Program};
 use crate::{Dialect, Lowering};
 
+pub use ids_by_record::apply as take_ids_from_records;
 pub use key_by_constraint::apply as leave_key_to_constraint;
 
 /// Makes the graph fit the engine and, unless told not to, faster there.
-/// `can_take` says which table targets can take rows while a file is read.
-pub fn rewrite(program: &mut Program, lowering: Lowering, can_take: &[bool]) {
+/// `early` says which rows each table target can take while a file is read.
+pub fn rewrite(program: &mut Program, lowering: Lowering, early: &[Early]) {
     let sqlite = lowering.dialect == Dialect::Sqlite;
     full_join::split(program, sqlite);
     if !lowering.optimize {
@@ -36,7 +38,7 @@ pub fn rewrite(program: &mut Program, lowering: Lowering, can_take: &[bool]) {
     nested_alone::apply(program);
     group_first::apply(program);
     if !lowering.distributed {
-        straight_to_target::apply(program, lowering.dialect, can_take);
+        straight_to_target::apply(program, lowering.dialect, early);
         run_starts::apply(program);
     }
 

@@ -9,7 +9,8 @@ use grainflow_types::{Content, FieldPath, Format};
 
 use super::shortcut::family;
 use crate::graph::{
-    ColumnId, ColumnSet, Graph, Needs, NodeId, Op, Output, Program, Scan, ScanSource, Selection, Share, StagedSource,
+    ColumnId, ColumnSet, Early, Graph, Needs, NodeId, Op, Output, Program, Scan, ScanSource, Selection, Share,
+    StagedSource,
 };
 use crate::script::Dialect;
 
@@ -18,8 +19,7 @@ const LONGEST_CHAIN: usize = 16;
 /// Past this many, staging an enclosing record's values on each row costs more than a join for them.
 const MOST_INHERITED: usize = 4;
 
-/// `can_take` says for each table target whether it can take rows before any guard has run.
-pub fn apply(program: &mut Program, dialect: Dialect, can_take: &[bool]) {
+pub fn apply(program: &mut Program, dialect: Dialect, early: &[Early]) {
     let needs = Needs::new(&program.graph, &program.roots());
     let Program { graph, outputs, sources, .. } = program;
     let tables = outputs.iter_mut().filter_map(|output| match output {
@@ -30,8 +30,7 @@ pub fn apply(program: &mut Program, dialect: Dialect, can_take: &[bool]) {
     for (target, rows) in tables.enumerate() {
         let Some(mut path) = RowWise::find(graph, &needs, sources, rows) else { continue };
         let copied = path.copied(graph, rows);
-        // COPY computes nothing, while SQLite can run the target's query on each batch.
-        let fits = can_take[target] && (dialect == Dialect::Sqlite || copied.is_some());
+        let fits = early[target] == Early::Any || (early[target] == Early::Copies && copied.is_some());
         // Many targets that each want a few records are better served from one table.
         let filters = path.chain.iter().any(|node| matches!(graph.op(*node), Op::Filter(_)));
         if fits && (!filters || filtered.insert(path.records)) {

@@ -112,8 +112,7 @@ impl Resolver {
                 let mut owners = self.rows_with(owners, *array, &collection.owner);
                 // An array inside another is read above any join that repeats its owner.
                 if !self.prover.facts(owners).is_lax_key(&collection.owner) {
-                    let one_each =
-                        Pick { partition: collection.owner.clone(), order: Vec::new(), first: 1, last: Some(1) };
+                    let one_each = Pick::first(collection.owner.clone(), Vec::new());
                     owners = self.pick(owners, one_each);
                 }
                 (self.collection_rows(owners, collection, true), collection.owner.clone())

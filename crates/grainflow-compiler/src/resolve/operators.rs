@@ -59,6 +59,9 @@ impl Resolver {
     pub(super) fn pick(&mut self, node: NodeId, mut pick: Pick) -> NodeId {
         pick.partition = distinct(pick.partition);
         pick.order = self.sort_keys(node, &pick.partition, &pick.order);
+        let deciding: Vec<ColumnId> =
+            pick.partition.iter().copied().chain(pick.order.iter().map(|key| key.column)).collect();
+        pick.untied = self.prover.facts(node).is_key(&deciding);
         self.add(Op::Pick(pick), &[node])
     }
 

@@ -13,11 +13,15 @@ use crate::script::{Action, Guard, Script, Statement};
 use crate::syntax::Mode;
 
 pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure> {
-    let left_to_table = lowering.optimize && !lowering.distributed && optimize::leave_key_to_constraint(&mut program);
+    let reshapes_targets = lowering.optimize && !lowering.distributed;
+    let left_to_table = reshapes_targets && optimize::leave_key_to_constraint(&mut program);
+    if reshapes_targets {
+        optimize::take_ids_from_records(&mut program);
+    }
     let targets: Vec<TableTarget> = program.tables().map(|table| table.target.clone()).collect();
     let mut writer = Writer::new(&targets, lowering.dialect, lowering.distributed)?;
     let extras = add_extra_columns(&mut program, &writer);
-    optimize::rewrite(&mut program, lowering, &writer.can_take_early());
+    optimize::rewrite(&mut program, lowering, &writer.early_rows());
 
     let mut queries = Queries::new(&program, lowering);
     writer.begin(&queries.straight_targets(), &mut queries.output());

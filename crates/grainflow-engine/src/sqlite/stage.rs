@@ -7,9 +7,9 @@ use grainflow_compiler::script::{Stage, Straight};
 use grainflow_formats::{Batch, Cell, ReadSummary};
 use grainflow_types::{Code, Content, Failure, ReadPlan, StageTable, Value};
 use rusqlite::types::{Assign, ToSql};
-use rusqlite::{Connection, Statement, ffi};
+use rusqlite::{Connection, ErrorCode, Statement, ffi};
 
-use super::catalog;
+use super::{catalog, tuning};
 use crate::control::Control;
 use crate::driver::{Fault, table_and_columns};
 use crate::feed::{self, Feed, Prepare};
@@ -38,6 +38,7 @@ pub(super) fn stage(
     for Straight { table, insert, .. } in &stage.straight {
         early[*table] = insert.as_ref().map(|insert| Inserts::early(tables[*table], insert));
     }
+    tuning::enlarge_cache(connection)?;
     let mut inserted = vec![0; tables.len()];
     // The parents of the early rows are written later, and are known to be there then.
     super::without_foreign_keys(connection, || {
@@ -109,8 +110,12 @@ impl<'a> Inserts<'a> {
                 if outcome.is_err() || rest.len() < chunk.len() {
                     statement.clear_bindings();
                 }
+                // OR FAIL keeps the rows before the one that it refuses.
+                let is_refused =
+                    matches!(&outcome, Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation));
+                let kept = if is_refused { connection.changes() as usize } else { 0 };
+                *cells = if outcome.is_ok() { rest } else { &cells[kept * self.width..] };
                 *inserted += outcome? as u64;
-                *cells = rest;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use rusqlite::{Connection, ffi};
 
 /// An existing file keeps its own page size. The threads only help to sort.
 const PRAGMAS: &str =
-    "PRAGMA page_size = 16384; PRAGMA temp.page_size = 16384; PRAGMA temp.cache_size = -65536; PRAGMA threads = 4";
+    "PRAGMA page_size = 16384; PRAGMA temp.page_size = 16384; PRAGMA temp.cache_size = -32768; PRAGMA threads = 4";
 
 /// The size and the number of the slots from which a connection takes small blocks of memory. The
 /// default forty are too few for the texts of a long statement, which then spends a fifth of its time in `malloc`.
@@ -24,7 +24,11 @@ pub(super) fn tune(connection: &Connection) -> rusqlite::Result<()> {
 /// Any other statement gains from a large cache, for its lookups and for the pages that it changes.
 pub(super) fn fit_cache_to(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
     let sorts = ["ORDER BY", "GROUP BY", "PARTITION BY", "INDEX"].iter().any(|clause| sql.contains(clause));
-    connection.execute_batch(if sorts { "PRAGMA cache_size = -4096" } else { "PRAGMA cache_size = -65536" })
+    if sorts { connection.execute_batch("PRAGMA cache_size = -4096") } else { enlarge_cache(connection) }
+}
+
+pub(super) fn enlarge_cache(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("PRAGMA cache_size = -65536")
 }
 
 /// Stops SQLite from counting its memory, which takes a lock at each allocation. It holds for the

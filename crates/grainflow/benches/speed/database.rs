@@ -110,6 +110,13 @@ impl Database {
         if found == expected { Ok(()) } else { Err(format!("{query} gives {found}, not {expected}").into()) }
     }
 
+    /// Postgres: the columns of a table that are NOT NULL.
+    pub fn required(&self, table: &str) -> Result<Vec<String>> {
+        let sql =
+            "select attname::text from pg_attribute where attrelid = $1::text::regclass and attnum > 0 and attnotnull";
+        Ok(self.client()?.query(sql, &[&table])?.iter().map(|row| row.get(0)).collect())
+    }
+
     /// The number of a table's rows and the sum of their hashes, which no order of rows changes.
     pub fn digest(&self, table: &str) -> Result<(i64, i64)> {
         if self.engine == Engine::Postgres {

@@ -1,5 +1,6 @@
 //! Times the command line on both engines, and prints Markdown tables. docs/performance.md gives the method.
 
+mod checks;
 mod compile;
 mod database;
 mod loads;

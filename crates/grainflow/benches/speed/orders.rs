@@ -90,6 +90,29 @@ pub fn generate(
     })
 }
 
+/// One transaction that upserts the orders and replaces their items, with the values written out.
+pub fn upsert_by_hand(ids: &[i64], change: i64) -> String {
+    let (mut orders, mut items) = (Vec::new(), Vec::new());
+    for Order { id, customer, placed, postage, items: own } in ids.iter().map(|id| Order::new(*id, change)) {
+        orders.push(format!("({id}, '{customer}', '{placed}', {postage})"));
+        items.extend(
+            own.iter().map(|Item { line, sku, qty, price }| format!("({id}, {line}, '{sku}', {qty}, {price})")),
+        );
+    }
+    let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
+    format!(
+        "begin;
+         insert into orders values {} on conflict (order_id) do update
+         set customer = excluded.customer, placed = excluded.placed, postage = excluded.postage;
+         delete from items where order_id in ({});
+         insert into items values {};
+         commit",
+        orders.join(", "),
+        ids.join(", "),
+        items.join(", ")
+    )
+}
+
 impl Format {
     pub fn file(self) -> &'static str {
         match self {

@@ -2,7 +2,7 @@
 
 use crate::database::Database;
 use crate::report::{Table, compared};
-use crate::{Bench, Result, seconds, time};
+use crate::{Bench, Result, checks, seconds, time};
 
 /// A name, the body of the step `step`, and for each table written its `from` and the query for the same rows.
 type Case = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
@@ -81,9 +81,18 @@ pub fn run(bench: &Bench) -> Result {
     let rows = bench.scaled(1_000_000);
     std::fs::write(bench.path("inner.flow.yaml"), SUBFLOW)?;
     bench.databases.iter().try_for_each(|database| fill(database, rows))?;
-    let table = Table::start(bench, &format!("Steps on {rows} rows, in seconds"), ["grainflow", "SQL", "ratio"]);
+    let table = Table::start(
+        bench,
+        &format!("Steps on {rows} rows, in seconds"),
+        ["grainflow", "SQL", "ratio", "checked SQL", "ratio"],
+    );
     for case in cases {
-        table.row(case.0, |database| bench.fastest(|| race(bench, database, case, rows)).map(compared));
+        table.row(case.0, |database| {
+            let [ours, plain, checked] = bench.fastest(|| race(bench, database, case, rows))?;
+            let ([own, plain, to_plain], [_, checked, to_checked]) =
+                (compared([ours, plain]), compared([ours, checked]));
+            Ok([own, plain, to_plain, checked, to_checked])
+        });
     }
     Ok(())
 }
@@ -109,8 +118,8 @@ fn fill(database: &Database, rows: i64) -> Result {
     database.fill("customers", columns, &["primary key (customer_id)"], customers, "n, 'Customer ' || n")
 }
 
-/// The seconds of the flow and of the plain SQL, if they write the same rows.
-fn race(bench: &Bench, database: &Database, (name, step, outputs): &Case, rows: i64) -> Result<[f64; 2]> {
+/// The seconds of the flow, of the plain SQL, and of that with the flow's checks, if they write the same rows.
+fn race(bench: &Bench, database: &Database, (name, step, outputs): &Case, rows: i64) -> Result<[f64; 3]> {
     let mut flow = "sources:\n".to_string();
     for table in ["sales", "revised", "customers"].iter().filter(|table| step.contains(*table)) {
         flow += &format!("  {table}: {{table: {table}}}\n");
@@ -130,12 +139,14 @@ fn race(bench: &Bench, database: &Database, (name, step, outputs): &Case, rows: 
     };
 
     let ours = time(&mut bench.command(&flow, database)?)?;
+    let checks = checks::by_hand(database, name, &sql, outputs.len())?;
     let written = collect()?;
     database.settle()?;
     let plain = seconds(|| database.execute(&format!("begin; {sql} commit")))?;
+    let checking = seconds(|| database.execute(&checks))?;
     let expected = collect()?;
     if written != expected {
         return Err(format!("{name}: the flow wrote (rows, hash) {written:?}, but the SQL {expected:?}").into());
     }
-    Ok([ours, plain])
+    Ok([ours, plain, plain + checking])
 }

@@ -3,12 +3,30 @@
 use crate::database::Database;
 use crate::orders::{self, Format};
 use crate::report::{Table, compared};
-use crate::{Bench, Result, time};
+use crate::{Bench, Result, seconds, time};
 
 /// Gives the seconds with rows in place, and without.
 type Case = (&'static str, i64, fn(&Bench, &Database, i64) -> Result<[f64; 2]>);
 
-const CASES: [Case; 2] = [("batch", 5_000_000, batch), ("reload", 500_000, reload)];
+const CASES: [Case; 5] = [
+    ("latest", 5_000_000, |bench, database, stored| batch(bench, database, stored, Keys::Latest, by_flow)),
+    ("latest-by-hand", 5_000_000, |bench, database, stored| batch(bench, database, stored, Keys::Latest, by_hand)),
+    ("scattered", 5_000_000, |bench, database, stored| batch(bench, database, stored, Keys::Scattered, by_flow)),
+    ("scattered-by-hand", 5_000_000, |bench, database, stored| {
+        batch(bench, database, stored, Keys::Scattered, by_hand)
+    }),
+    ("reload", 500_000, reload),
+];
+
+/// Where in the range of stored keys a batch lies.
+#[derive(Clone, Copy)]
+enum Keys {
+    Latest,
+    Scattered,
+}
+
+/// Upserts these orders, changed by so much, and gives the seconds.
+type Upsert = fn(&Bench, &Database, &[i64], i64) -> Result<f64>;
 
 pub fn run(bench: &Bench) -> Result {
     let cases: Vec<_> = CASES.iter().filter(|(name, ..)| bench.wants("upsert", name)).collect();
@@ -25,16 +43,19 @@ pub fn run(bench: &Bench) -> Result {
     Ok(())
 }
 
-/// 1,000 orders from all over the range of keys. In the filled tables, half of them are there already.
-fn batch(bench: &Bench, database: &Database, stored: i64) -> Result<[f64; 2]> {
-    let (flow, gap) = (orders::flow(Format::JsonLines, "upsert"), (stored / 1000).max(1) * 2);
+/// 1,000 orders. In the filled tables, half of them are there already.
+fn batch(bench: &Bench, database: &Database, stored: i64, keys: Keys, write: Upsert) -> Result<[f64; 2]> {
     let mut round = 0;
     let mut upsert = || {
         // Each run has other orders, or else all but the first would find nothing to write.
         round += 1;
-        let ids: Vec<_> = (0..1000).map(|n| n * gap + n % 2 + 2 * round).collect();
+        let id = |n: i64| match keys {
+            Keys::Latest => 2 * (stored - 1000 * round + n) + n % 2,
+            Keys::Scattered => 2 * (n * (stored / 1000).max(1) + round) + n % 2,
+        };
+        let ids: Vec<_> = (0..1000).map(id).collect();
         let totals = orders::generate(bench, Format::JsonLines, ids.iter().copied(), |_| round)?;
-        let seconds = time(&mut bench.command(&flow, database)?)?;
+        let seconds = write(bench, database, &ids, round)?;
         let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
         totals.verify(database, &format!("order_id in ({})", ids.join(", ")))?;
         Ok([seconds])
@@ -43,6 +64,17 @@ fn batch(bench: &Bench, database: &Database, stored: i64) -> Result<[f64; 2]> {
     store(database, stored)?;
     let [filled] = bench.fastest(upsert)?;
     Ok([filled, empty])
+}
+
+fn by_flow(bench: &Bench, database: &Database, _: &[i64], _: i64) -> Result<f64> {
+    time(&mut bench.command(&orders::flow(Format::JsonLines, "upsert"), database)?)
+}
+
+/// What the engine itself needs for those rows.
+fn by_hand(_: &Bench, database: &Database, ids: &[i64], change: i64) -> Result<f64> {
+    let sql = orders::upsert_by_hand(ids, change);
+    database.settle()?;
+    seconds(|| database.execute(&sql))
 }
 
 /// Orders with even ids, and one item each.

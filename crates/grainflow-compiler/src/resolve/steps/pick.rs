@@ -27,8 +27,7 @@ impl Resolver {
         let mut node = self.flush(&mut cursor);
         let order = then(&keys, &cursor.level.order);
         if limit.is_some() {
-            node =
-                self.pick(node, Pick { partition: cursor.scope.clone(), order: order.clone(), first: 1, last: limit });
+            node = self.pick(node, Pick { last: limit, ..Pick::first(cursor.scope.clone(), order.clone()) });
         }
         let order = scope.as_ref().map_or(order.clone(), |scope| then(&self.total_order(scope), &order));
         cursor.level = Arc::new(Level { order, ..Level::clone(&cursor.level) });
@@ -61,7 +60,7 @@ impl Resolver {
             self.claim_agreement(&cursor, &fields, &partition, kept);
         }
         let duplicates = self.output("duplicates", |this| {
-            let rest = this.pick(rows, Pick { partition, order, first: 2, last: None });
+            let rest = this.pick(rows, Pick { first: 2, last: None, ..Pick::first(partition, order) });
             Ok(this.kept_records(cursor.fork(rest), reading, scope.as_ref()))
         })?;
         Ok(Sets {
@@ -140,7 +139,8 @@ impl Resolver {
             Which::Last => (1, order.into_iter().map(SortKey::reversed).collect()),
         };
         let rows = self.flush(&mut cursor);
-        let picked = self.pick(rows, Pick { partition: cursor.scope.clone(), order, first: place, last: Some(place) });
+        let picked =
+            self.pick(rows, Pick { first: place, last: Some(place), ..Pick::first(cursor.scope.clone(), order) });
         cursor.move_to(picked);
         let Some(scope) = scope else {
             return Arc::new(Level { one_row: true, ..Level::clone(&self.new_set(cursor, reading)) });

@@ -166,6 +166,7 @@ impl Resolver {
             state,
             columns: fields.iter().map(column).collect(),
             key_proved,
+            given_id: None,
             id: target.id.as_ref().map(|id| id.text.clone()),
             parent: link.map(|link| link.to.clone()),
             mode,

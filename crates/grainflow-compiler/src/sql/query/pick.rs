@@ -10,6 +10,8 @@ use crate::graph::{Aggregate, ColumnId, Needs, NodeId, Op, Pick, SortKey};
 use crate::script::Dialect;
 use crate::sql::template::fill;
 
+const MOST_IN_A_HEAP: u64 = 50_000;
+
 enum Form {
     Limit,
     DistinctOn,
@@ -74,6 +76,12 @@ impl Queries<'_> {
             (None, Dialect::Postgres) => "ALL".to_owned(),
         };
         let order = self.order_clause(block, &pick.order);
+        // Under LIMIT, Postgres keeps a heap of the best rows so far. For many, a whole sort is twice as fast.
+        let is_many = pick.last.is_some_and(|last| last > MOST_IN_A_HEAP) && skipped == 0 && !order.is_empty();
+        if is_many && pick.untied && self.dialect == Dialect::Postgres && self.optimize {
+            block.tail = format!("{order} FETCH FIRST {count} ROWS WITH TIES");
+            return;
+        }
         block.tail =
             format!("{order} LIMIT {count}{}", if skipped > 0 { format!(" OFFSET {skipped}") } else { String::new() });
     }

@@ -69,7 +69,13 @@ impl Job<'_, '_> {
     /// Overrules a SQLite table's IGNORE or REPLACE. It would overrule those in its triggers too,
     /// so where there may be any, the rows are counted instead.
     fn on_conflict(&self) -> &'static str {
-        if self.sql.is_sqlite() && !self.table.is_missing() && !self.table.may_discard() { " OR ABORT" } else { "" }
+        match self.table {
+            _ if !self.sql.is_sqlite() => "",
+            // The run is undone whole anyway, and SQLite then keeps no journal for each batch.
+            table if table.takes_early && !table.key.is_empty() => " OR FAIL",
+            table if !table.is_missing() && !table.may_discard() => " OR ABORT",
+            _ => "",
+        }
     }
 
     fn apply(&mut self, comment: &str, mut sql: Sql, effect: Effect, source: &Source, condition: Option<Expr>) {

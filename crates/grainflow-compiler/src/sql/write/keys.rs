@@ -49,7 +49,12 @@ impl<'j> Job<'j, '_> {
         if self.constraints_guard_key() {
             guards.extend(self.null_keys(source));
             if self.sql.is_sqlite() && !table.key.is_empty() && !table.target.key_proved {
-                guards.push(self.repeated(source, self.run_rows(source, condition.clone()), &table.key, Column::run));
+                let mut rows = self.run_rows(source, condition.clone());
+                // The first of two rows may be in the table by now.
+                if table.takes_early {
+                    rows = self.keys_of_both(table.held_rows([]), rows);
+                }
+                guards.push(self.repeated(source, rows, &table.key, Column::run));
             }
         }
         let refuses_null = |column: &&Column| column.info.map_or(column.required, |info| info.not_null);
@@ -100,14 +105,17 @@ impl<'j> Job<'j, '_> {
 
     /// The run's keys. A union with none of an unknown table's rows gives them its collation.
     fn as_the_table_compares(&self, source: &Source) -> SelectStatement {
-        let key = &self.table.key;
-        let mut rows = self.run_rows(source, self.unskipped());
-        if !key.iter().any(|column| self.may_fold(column)) {
+        let rows = self.run_rows(source, self.unskipped());
+        if !self.table.key.iter().any(|column| self.may_fold(column)) {
             return rows;
         }
-        let mut both = self.table.held_rows([Expr::val(false)]);
-        both.exprs(key.iter().map(Column::held)).union(UnionType::All, rows.exprs(key.iter().map(Column::run)).take());
-        Query::select().from_subquery(both, RUN).take()
+        self.keys_of_both(self.table.held_rows([Expr::val(false)]), rows)
+    }
+
+    fn keys_of_both(&self, mut held: SelectStatement, mut run: SelectStatement) -> SelectStatement {
+        let key = &self.table.key;
+        held.exprs(key.iter().map(Column::held)).union(UnionType::All, run.exprs(key.iter().map(Column::run)).take());
+        Query::select().from_subquery(held, RUN).take()
     }
 
     fn stored_already(&self, source: &Source, columns: &[Column], condition: Option<Expr>) -> Guard {

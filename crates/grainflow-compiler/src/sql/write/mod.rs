@@ -28,7 +28,7 @@ use self::job::Job;
 use self::table::Table;
 use super::expr::Renderer;
 use super::names::Names;
-use crate::graph::TableTarget;
+use crate::graph::{Early, TableTarget};
 use crate::script::{Dialect, Sql, Statement};
 
 /// Which extra columns a target's rows must have.
@@ -92,9 +92,8 @@ impl<'a> Writer<'a> {
         Needs { record: table.has_record, parent: table.target.parent.as_ref().is_some_and(|link| link.generated) }
     }
 
-    /// For each target, whether it can take rows before any guard has run, and before its parent is written.
-    pub fn can_take_early(&self) -> Vec<bool> {
-        self.tables.iter().map(|table| table.can_take_early(&self.tables)).collect()
+    pub fn early_rows(&self) -> Vec<Early> {
+        self.tables.iter().map(|table| table.early_rows(&self.tables)).collect()
     }
 
     /// What comes before any source is read: checks that need no data, and the tables of the `early` targets.

@@ -6,9 +6,10 @@ use sea_query::{Expr, SelectStatement, TableRef};
 use super::build::{Build, HELD, RUN, column, stored};
 use super::citus;
 use crate::catalog::{ColumnInfo, ForeignKey, Limit, TableInfo, TableName, TableState};
-use crate::graph::{TableTarget, TargetColumn};
+use crate::graph::{Early, TableTarget, TargetColumn};
 use crate::script::Dialect;
 use crate::sql::names::Names;
+use crate::sql::sqlite::digits::FLOAT_DIGITS;
 use crate::syntax::Mode;
 
 pub struct Table<'a> {
@@ -134,16 +135,24 @@ impl<'a> Table<'a> {
         self.target.state == TableState::Unknown
     }
 
-    /// It is new, as are its relatives, and its columns are just those of its rows.
-    /// SQLite would have to check a key row by row, before the guards that can say why it broke.
-    pub fn can_take_early(&self, tables: &[Table]) -> bool {
+    /// It takes any only if it is new, as are its relatives, and its columns are just those of its rows.
+    pub fn early_rows(&self, tables: &[Table]) -> Early {
         let parent = self.target.parent.as_ref().map(|link| &tables[link.target]);
         let mut relatives = parent.into_iter().chain(self.children.iter().map(|child| &tables[*child]));
         let is_plain = |table: &Table| table.is_missing() && !(table.has_record || table.drops || table.skips);
         let as_mapped = self.columns.len() == self.target.columns.len()
             && self.columns.iter().all(|column| column.native.is_none() && column.collation.is_none());
-        let has_no_place = self.validity.is_some() || (self.sql.is_sqlite() && !self.key.is_empty());
-        is_plain(self) && relatives.all(is_plain) && as_mapped && !has_no_place
+        let can_overflow =
+            |column: &Column| matches!(column.ty, Type::Decimal { precision, .. } if precision > FLOAT_DIGITS);
+        match () {
+            () if !(is_plain(self) && relatives.all(is_plain) && as_mapped && self.validity.is_none()) => Early::None,
+            // COPY computes nothing.
+            () if !self.sql.is_sqlite() => Early::Copies,
+            () if self.key.is_empty() => Early::Any,
+            // For a statement that can raise an error, SQLite would save each page of the key's index, batch after batch.
+            () if self.columns.iter().any(can_overflow) => Early::None,
+            () => Early::Copies,
+        }
     }
 
     /// The run's rows are matched with stored ones.
@@ -179,9 +188,18 @@ impl<'a> Table<'a> {
         self.link.iter().map(|(own, _)| own.clone()).collect()
     }
 
+    /// The generated column, whether or not the run gives its values.
+    pub fn generated(&self) -> Option<&Column<'a>> {
+        self.id.as_ref().or(self.given_id())
+    }
+
+    pub fn given_id(&self) -> Option<&Column<'a>> {
+        self.columns.iter().find(|column| self.target.given_id.as_ref() == Some(&column.field))
+    }
+
     /// The columns that its children refer to.
     pub fn identity(&self) -> Vec<Column<'a>> {
-        if self.id.is_some() { self.shard.iter().chain(&self.id).cloned().collect() } else { self.key.clone() }
+        self.generated().map_or_else(|| self.key.clone(), |id| self.shard.iter().chain([id]).cloned().collect())
     }
 
     pub fn held(&self) -> TableRef {
