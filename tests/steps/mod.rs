@@ -34,6 +34,11 @@ fn scopes() {
 }
 
 #[test]
+fn json_values() {
+    run_all("json.txt");
+}
+
+#[test]
 fn sets() {
     run_all("sets.txt");
 }

@@ -103,3 +103,42 @@ targets: { out: { from: r.added, key: [sku], fields: [sku] } }";
         sandbox.assert_table("out", "sku\nZip");
     }
 }
+
+#[test]
+fn a_bad_value_stops_the_run_though_its_element_is_not_the_one_picked() {
+    for sandbox in Sandbox::both() {
+        let json = if sandbox.is_postgres() { "jsonb" } else { "text" };
+        sandbox.execute(&format!(
+            r#"create table docs (id integer primary key, doc {json});
+               insert into docs values (1, '{{"bids":[{{"place":1,"amount":5}},{{"place":2,"amount":"high"}}]}}')"#
+        ));
+        sandbox.flow(
+            "sources:
+  docs: { table: docs, fields: { id: integer, doc: { one: { bids: { many: { place: integer, amount: integer } } } } } }
+steps: { best: { from: docs.doc.bids, scope: docs, flower: first, order_by: [place] } }
+targets: { out: { from: docs, fields: [id, amount: best.amount] } }",
+        );
+        sandbox.run(&[]).fails(3, "bad-value").mentions("high");
+    }
+}
+
+#[test]
+fn a_long_limit_cuts_through_rows_that_sort_alike() {
+    for sandbox in Sandbox::both() {
+        sandbox.execute(
+            "create table t (id integer primary key, k integer not null);
+             insert into t with recursive s(n) as (select 1 union all select n + 1 from s where n < 70000)
+             select n, n % 2 from s",
+        );
+        sandbox.flow(
+            "sources: { t: { table: t } }
+steps: { top: { from: t, sort: [k], limit: 60000 } }
+targets: { out: { from: top } }",
+        );
+        sandbox.run(&[]).succeeds();
+        assert_eq!(
+            sandbox.rows("select k, count(*), max(id) from out group by k"),
+            ["0 | 35000 | 70000", "1 | 25000 | 49999"]
+        );
+    }
+}

@@ -4,7 +4,7 @@ use chrono::NaiveTime;
 use grainflow_types::{Code, Decimal, Type, Value, read_value};
 
 use super::bounds::{self, SQLITE_DIGITS, power_of_ten};
-use super::casts::{ALIGN, WIDEN};
+use super::casts::{ALIGN, WIDEN, to_text};
 use super::{CallError, Typed, literal};
 use crate::graph::{Expr, ExprKind};
 
@@ -179,6 +179,22 @@ pub fn comparable(exprs: Vec<Expr>) -> Result<Vec<Expr>, CallError> {
         }
     };
     Ok(exprs.into_iter().map(align).collect())
+}
+
+/// What decides whether two values are equal. For JSON that is its text in one spelling, since
+/// SQLite would otherwise count spacing and the order of names, and Postgres would not.
+pub fn compared(expr: Expr) -> Expr {
+    if expr.ty == Type::Json { to_text(expr) } else { expr }
+}
+
+/// Checks that the values have an order.
+pub fn sortable(args: Vec<Expr>) -> Result<Vec<Expr>, CallError> {
+    match args.iter().position(|arg| arg.ty == Type::Json) {
+        None => Ok(args),
+        Some(place) => Err(CallError::mismatch("a `json` value has no order".to_owned())
+            .help("declare the values inside it with `one`, or `cast` it to a number or to `text`")
+            .at(place)),
+    }
 }
 
 fn without_trailing_zeros(expr: Expr) -> Expr {

@@ -1,6 +1,6 @@
 //! Comparisons, logic, and choices among values.
 
-use grainflow_types::Type;
+use grainflow_types::{Type, Value};
 
 use super::{ANY, Function, Nulls, PLAIN, Role, Signature, Sql, Typed, can_fail, coerce, condition, is_value, unify};
 use crate::graph::Expr;
@@ -9,6 +9,7 @@ use crate::sql::template::{postgres_type, substitute};
 
 const COMPARISON: Function =
     Function { role: Role::Condition, arity: 2..=2, signature: Signature::By(comparison), ..PLAIN };
+const ORDERING: Function = Function { signature: Signature::By(ordering), ..COMPARISON };
 const LOGIC: Function = Function { role: Role::Condition, signature: Signature::By(conditions), ..PLAIN };
 const CHOICE: Function = Function { nulls: Nulls::Skipped, arity: 1..=ANY, signature: Signature::By(choice), ..PLAIN };
 
@@ -20,28 +21,28 @@ pub static FUNCTIONS: [Function; 19] = [
         usage: "a < b",
         meaning: "Less. Text compares by code point, and `false` is less than `true`.",
         sql: Sql::By(|draft| ordered(draft, "{0} < {1}")),
-        ..COMPARISON
+        ..ORDERING
     },
     Function {
         name: "<=",
         usage: "a <= b",
         meaning: "Less or equal.",
         sql: Sql::By(|draft| ordered(draft, "{0} <= {1}")),
-        ..COMPARISON
+        ..ORDERING
     },
     Function {
         name: ">",
         usage: "a > b",
         meaning: "Greater.",
         sql: Sql::By(|draft| ordered(draft, "{0} > {1}")),
-        ..COMPARISON
+        ..ORDERING
     },
     Function {
         name: ">=",
         usage: "a >= b",
         meaning: "Greater or equal.",
         sql: Sql::By(|draft| ordered(draft, "{0} >= {1}")),
-        ..COMPARISON
+        ..ORDERING
     },
     Function {
         name: "between",
@@ -50,7 +51,7 @@ pub static FUNCTIONS: [Function; 19] = [
         nulls: Nulls::Sometimes,
         arity: 3..=3,
         sql: Sql::By(|draft| ordered(draft, "{0} BETWEEN {1} AND {2}")),
-        ..COMPARISON
+        ..ORDERING
     },
     Function {
         name: "in",
@@ -75,6 +76,7 @@ pub static FUNCTIONS: [Function; 19] = [
         meaning: "Never NULL.",
         nulls: Nulls::Never,
         arity: 1..=1,
+        signature: Signature::By(|function, args| Ok(function.of(args, Type::Boolean))),
         sql: Sql::Both("{0} IS NULL"),
         ..COMPARISON
     },
@@ -133,6 +135,7 @@ pub static FUNCTIONS: [Function; 19] = [
         role: Role::First,
         nulls: Nulls::Sometimes,
         arity: 2..=2,
+        signature: Signature::By(null_if_equal),
         sql: Sql::Both("nullif({0}, {1})"),
         ..CHOICE
     },
@@ -140,6 +143,7 @@ pub static FUNCTIONS: [Function; 19] = [
         name: "greatest",
         usage: "greatest(a, …)",
         meaning: "The greatest of those that are not NULL.",
+        signature: Signature::By(|function, args| choice(function, coerce::sortable(args)?)),
         sql: Sql::By(|draft| extreme(draft, "max", "greatest")),
         ..CHOICE
     },
@@ -147,13 +151,28 @@ pub static FUNCTIONS: [Function; 19] = [
         name: "least",
         usage: "least(a, …)",
         meaning: "The least of those that are not NULL.",
+        signature: Signature::By(|function, args| choice(function, coerce::sortable(args)?)),
         sql: Sql::By(|draft| extreme(draft, "min", "least")),
         ..CHOICE
     },
 ];
 
 fn comparison(function: &'static Function, args: Vec<Expr>) -> Typed {
-    Ok(function.of(coerce::comparable(args)?, Type::Boolean))
+    Ok(function.of(coerce::comparable(args)?.into_iter().map(coerce::compared).collect(), Type::Boolean))
+}
+
+fn ordering(function: &'static Function, args: Vec<Expr>) -> Typed {
+    comparison(function, coerce::sortable(args)?)
+}
+
+fn null_if_equal(function: &'static Function, args: Vec<Expr>) -> Typed {
+    match &unify(args)?[..] {
+        [value, other] if value.ty == Type::Json => {
+            let is_equal = super::call("=", vec![value.clone(), other.clone()])?;
+            super::case(vec![(is_equal, Expr::literal(Value::Null, Type::Json))], Some(value.clone()))
+        }
+        args => choice(function, args.to_vec()),
+    }
 }
 
 fn conditions(function: &'static Function, args: Vec<Expr>) -> Typed {
@@ -163,7 +182,7 @@ fn conditions(function: &'static Function, args: Vec<Expr>) -> Typed {
 
 fn connective(function: &'static Function, mut args: Vec<Expr>, of_none: bool) -> Typed {
     match args.len() {
-        0 => Ok(super::literal(grainflow_types::Value::Boolean(of_none))),
+        0 => Ok(super::literal(Value::Boolean(of_none))),
         1 => condition(args.remove(0)).map_err(|error| error.at(0)),
         _ => conditions(function, args),
     }

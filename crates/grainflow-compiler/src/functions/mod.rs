@@ -27,6 +27,7 @@ use grainflow_types::{Code, Type, Value, nearest};
 
 pub(crate) use bounds::{SQLITE_DIGITS, power_of_ten};
 pub(crate) use casts::{decimal_text, unscale};
+pub(crate) use coerce::compared;
 pub(crate) use json::sqlite_element;
 pub use json::{json_lookup, json_part, packed, unpacked};
 pub use letters::{lower_letter, upper_letter};

@@ -37,6 +37,7 @@ const PLACE: Reducer = Reducer { arity: 0..=0, signature: |_, args| Ok((args, Ty
 const SPREAD: Reducer =
     Reducer { signature: |name, args| Ok((coerce::expect_each(name, args, &[Type::Float])?, Type::Float)), ..OF_ONE };
 const NEIGHBOUR: Reducer = Reducer { arity: 1..=3, signature: check_neighbour, sql: neighbour, ..OF_ONE };
+const EXTREME: Reducer = Reducer { signature: |name, args| same_type(name, coerce::sortable(args)?), ..OF_ONE };
 const TRUTH: Reducer = Reducer { signature: check_truth, ..OF_ONE };
 
 pub static AGGREGATES: [Reducer; 12] = [
@@ -68,14 +69,14 @@ pub static AGGREGATES: [Reducer; 12] = [
         usage: "min(x)",
         meaning: "The least.",
         sql: |d, c| extreme(d, c, "min", "bool_and"),
-        ..OF_ONE
+        ..EXTREME
     },
     Reducer {
         name: "max",
         usage: "max(x)",
         meaning: "The greatest.",
         sql: |d, c| extreme(d, c, "max", "bool_or"),
-        ..OF_ONE
+        ..EXTREME
     },
     Reducer {
         name: "first",
@@ -175,6 +176,7 @@ pub fn reduction(name: &str, args: Vec<Expr>, distinct: bool) -> Result<Reductio
     if distinct && args.is_empty() {
         return Err(CallError::new(Code::Syntax, "`distinct` needs a value").help("write `count(distinct FIELD)`"));
     }
+    let args = if distinct && name == "count" { args.into_iter().map(coerce::compared).collect() } else { args };
     let (args, ty) = (reducer.signature)(name, args)?;
     Ok(Reduction { name: reducer.name, args, distinct, filter: None, ty })
 }
@@ -274,7 +276,6 @@ fn extreme(draft: &mut Draft, clauses: &Clauses, name: &str, of_booleans: &str) 
     match draft.ty {
         _ if draft.is_sqlite() => clauses.call(name, "{0}"),
         Type::Boolean => clauses.call(of_booleans, "{0}"),
-        Type::Json => format!("({})::jsonb", clauses.call(name, "{0}::text COLLATE \"C\"")),
         ty => clauses.call(name, &draft.sortable("{0}", ty)),
     }
 }

@@ -120,7 +120,9 @@ impl Resolver {
         let mut differences = Vec::new();
         for (name, column) in fields {
             let mut count = |word: &str, distinct: bool| {
-                let call = Reduction { distinct, ..reduction("count", [self.graph.read(*column)], Type::Integer) };
+                let value = self.graph.read(*column);
+                let value = if distinct { functions::compared(value) } else { value };
+                let call = Reduction { distinct, ..reduction("count", [value], Type::Integer) };
                 let counted = self.new_column(&format!("{name}_{word}"), Type::Integer);
                 values.push(Aggregate { column: counted, call, order: Vec::new() });
                 self.graph.read(counted)

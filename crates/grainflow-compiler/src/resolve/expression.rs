@@ -56,6 +56,18 @@ impl Resolver {
         Ok(column)
     }
 
+    /// The column whose equal values put rows into one group with those of `column`.
+    pub(super) fn compared(&mut self, cursor: &mut Cursor, column: ColumnId) -> ColumnId {
+        let made = self.graph.column(column);
+        if made.ty != Type::Json {
+            return column;
+        }
+        let (name, span) = (format!("{}_text", made.name), made.span);
+        let text = self.define(cursor, &name, functions::compared(self.graph.read(column)), span);
+        self.flush_for(cursor, &[text]);
+        text
+    }
+
     pub(super) fn order(&mut self, cursor: &mut Cursor, order: &[Order]) -> Resolved<Vec<SortKey>> {
         self.each(order, |this, key| {
             if matches!(key.expr.kind, ExprKind::Literal(_)) {

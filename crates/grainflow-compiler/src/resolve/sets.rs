@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use grainflow_types::{Code, nearest};
+use grainflow_types::{Code, Layout, nearest};
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
@@ -231,6 +231,12 @@ impl Resolver {
         if flow.targets.iter().any(|target| name.means(&target.reading.name.text)) {
             diagnostic = diagnostic.note(format!("to read the target of that name, write `targets.{}`", name.text));
         }
+        for source in &flow.sources {
+            if let Some(path) = source.layout().and_then(|layout| path_to(layout, name)) {
+                let owner = &source.name.text;
+                diagnostic = diagnostic.note(format!("to read the one inside `{owner}`, write `{owner}.{path}`"));
+            }
+        }
         self.report(diagnostic)
     }
 
@@ -275,4 +281,12 @@ pub fn unknown(name: &Name, kind: &str, known: &[&str]) -> Diagnostic {
 
 pub fn words(path: &Path) -> Vec<String> {
     path.names.iter().map(|name| name.text.clone()).collect()
+}
+
+/// The dotted path of the first record or collection of that name, at any depth.
+fn path_to(layout: &Layout, name: &Name) -> Option<String> {
+    layout.fields.iter().find_map(|field| match field.node()? {
+        _ if name.means(&field.name) => Some(field.name.clone()),
+        node => path_to(&node.layout, name).map(|rest| format!("{}.{rest}", field.name)),
+    })
 }

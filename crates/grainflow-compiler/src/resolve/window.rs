@@ -26,7 +26,9 @@ impl Resolver {
         let first_read = cursor.reads.len();
         let reduction = self.reduction(cursor, call, span);
         let filter = call.filter.as_ref().map(|filter| self.condition(cursor, filter)).transpose();
-        let partition = self.each(&over.partition_by, |this, key| this.column(cursor, "partition_key", key));
+        let partition = self.each(&over.partition_by, |this, key| {
+            this.column(cursor, "partition_key", key).map(|key| this.compared(cursor, key))
+        });
         let asked = self.order(cursor, if call.order_by.is_empty() { &over.order_by } else { &call.order_by });
         let call = Reduction { filter: filter?, ..reduction? };
         let (partition, asked) = (distinct([&cursor.scope[..], &partition?].concat()), asked?);

@@ -46,6 +46,17 @@ pub struct Source {
     pub spans: Vec<(FieldPath, Span)>,
 }
 
+impl Source {
+    /// None for a table whose layout the database gives.
+    pub fn layout(&self) -> Option<&Layout> {
+        match &self.origin {
+            Origin::Read(spec) => Some(&spec.layout),
+            Origin::Table { layout, .. } => layout.as_ref(),
+            Origin::Query { layout, .. } => Some(layout),
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub enum Origin {
     /// A file, a URL or `rows`.

@@ -42,7 +42,8 @@ impl Resolver {
                 .each(fields, |this, field| Ok((this.text(field.span), this.column(&mut cursor, "dedup_key", field)?))),
         };
         let order = then(&self.order(&mut cursor, &dedup.order_by).unwrap_or_default(), &cursor.level.order);
-        let fields = fields?;
+        let fields: Shown =
+            fields?.into_iter().map(|(name, column)| (name, self.compared(&mut cursor, column))).collect();
         self.rebase(&mut cursor);
         let apart = self.take_nulls(&mut cursor, &fields, dedup);
         let partition: Vec<ColumnId> =

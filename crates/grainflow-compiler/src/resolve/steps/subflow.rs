@@ -13,7 +13,7 @@ use crate::resolve::level::Level;
 use crate::resolve::record::{Collection, Kind, Member, Reach, Record};
 use crate::resolve::sets::{Declared, Namespace, Sets, unknown};
 use crate::resolve::{Reported, Resolved, Resolver};
-use crate::syntax::{Flow, Name, Origin, Path, Source};
+use crate::syntax::{Flow, Name, Path, Source};
 
 impl Resolver {
     pub(super) fn subflow(&mut self, flow: &Flow, with: &[(Name, Path)]) -> Resolved<Sets> {
@@ -57,11 +57,7 @@ impl Resolver {
         subflow: StepId,
     ) -> Resolved<Arc<Level>> {
         self.reads(subflow, &[], "with");
-        let layout = match &source.origin {
-            Origin::Read(spec) => Some(&spec.layout),
-            Origin::Table { layout, .. } => layout.as_ref(),
-            Origin::Query { layout, .. } => Some(layout),
-        };
+        let layout = source.layout();
         let mut cursor = Cursor::new(set.clone());
         let record = match layout {
             Some(layout) => self.given_record(&mut cursor, &with_enclosing(set, None), layout, (given, &set.path))?,
