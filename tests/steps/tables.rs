@@ -51,6 +51,15 @@ targets: { out: { from: j }, coarse: { from: rates, key: [sku] } }";
 }
 
 #[test]
+fn part_of_a_primary_key_is_no_key_where_sqlite_lets_it_be_null() {
+    for sandbox in Sandbox::both() {
+        sandbox.execute("create table rates (sku text, unit text, primary key (sku, unit))");
+        sandbox.flow("sources: { rates: { table: rates } }\ntargets: { out: { from: rates, key: [sku] } }");
+        sandbox.run(&[]).fails(1, "key-too-coarse").mentions("`sku` and `unit`");
+    }
+}
+
+#[test]
 fn a_unique_column_with_nulls_covers_a_join_but_is_no_key() {
     let rest = "steps:
   j: { from: sales, lookup: goods, on: [sales.sku = code], optional: true }

@@ -157,6 +157,11 @@ impl Resolver {
         shown
     }
 
+    /// A column under its own name.
+    pub(super) fn named(&self, column: ColumnId) -> (String, ColumnId) {
+        (self.graph.column(column).name.clone(), column)
+    }
+
     /// Columns under the names that the level gives them.
     pub(super) fn shown(&self, level: &Arc<Level>, columns: &[ColumnId]) -> Shown {
         let name =

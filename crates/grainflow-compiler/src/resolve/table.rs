@@ -12,7 +12,7 @@ use super::record::{Member, Record};
 use super::sets::unknown;
 use super::source::declared_at;
 use super::{Resolved, Resolver};
-use crate::catalog::{ColumnInfo, TableInfo, TableName, TableState};
+use crate::catalog::{ColumnInfo, TableInfo, TableName, TableState, UniqueKey};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::grain::Home;
 use crate::graph::{ColumnId, Expr, NodeId, Op, Scan, ScanSource, TableColumn};
@@ -55,7 +55,11 @@ impl Resolver {
             Record::of(members),
         );
         let level = self.claim_not_null(Arc::new(level), &layout);
-        self.keyed_table(level, source, &keys, identity)
+        let own_key = match keys.into_iter().next() {
+            Some((_, false)) => None,
+            first => self.primary_key(&read, info.as_ref()).or(first.map(|(key, _)| key)),
+        };
+        self.keyed_table(level, source, own_key, identity)
     }
 
     /// A source's layout, declared or its table's own, and what is known of that table.
@@ -148,10 +152,17 @@ impl Resolver {
                 .filter(|read| key.contains(&read.column))
                 .all(|read| read.info.as_ref().is_some_and(|info| info.not_null))
         });
-        let named = |key: Vec<ColumnId>| {
-            (key.into_iter().map(|column| (self.graph.column(column).name.clone(), column)).collect(), true)
-        };
-        declared.map(|key| (key, false)).into_iter().chain(enforced.map(named)).collect()
+        declared.map(|key| (key, false)).into_iter().chain(enforced.map(|key| (self.named_key(key), true))).collect()
+    }
+
+    /// On SQLite it may admit NULLs, but a part of it is no more a key than on Postgres.
+    fn primary_key(&self, read: &[Option<TableColumn>], table: Option<&TableInfo>) -> Option<Shown> {
+        let primary = table?.unique.iter().find(|key| key.primary)?;
+        self.read_whole(read.iter().flatten(), primary).map(|key| self.named_key(key))
+    }
+
+    fn named_key(&self, columns: Vec<ColumnId>) -> Shown {
+        columns.into_iter().map(|column| self.named(column)).collect()
     }
 
     /// The table's unique constraints, as far as their columns are read whole.
@@ -160,6 +171,14 @@ impl Resolver {
         read: impl Iterator<Item = &'a TableColumn> + Clone,
         table: Option<&TableInfo>,
     ) -> Vec<Vec<ColumnId>> {
+        table.iter().flat_map(|table| &table.unique).filter_map(|key| self.read_whole(read.clone(), key)).collect()
+    }
+
+    fn read_whole<'a>(
+        &self,
+        read: impl Iterator<Item = &'a TableColumn> + Clone,
+        key: &UniqueKey,
+    ) -> Option<Vec<ColumnId>> {
         let whole = |read: &&TableColumn| {
             let (declared, stored) = (self.graph.column(read.column).ty, read.info.as_ref().and_then(|info| info.ty));
             declared != Type::Json
@@ -167,11 +186,7 @@ impl Resolver {
                 && (stored.is_some() || declared == Type::Text)
         };
         let column = |name: &String| read.clone().filter(whole).find(|read| read.name == *name).map(|read| read.column);
-        table
-            .iter()
-            .flat_map(|table| &table.unique)
-            .filter_map(|key| key.columns.iter().map(column).collect())
-            .collect()
+        key.columns.iter().map(column).collect()
     }
 
     fn scan_table(
@@ -233,7 +248,7 @@ impl Resolver {
         &mut self,
         level: Arc<Level>,
         source: &Source,
-        keys: &[(Shown, bool)],
+        own_key: Option<Shown>,
         identity: Vec<ColumnId>,
     ) -> Resolved<Arc<Level>> {
         let values: Vec<ColumnId> =
@@ -241,7 +256,7 @@ impl Resolver {
         let unkeyed = Arc::new(Level { order: rising(&values), ..Level::clone(&level) });
         let level = self.claim_source_key(unkeyed, source)?;
         let node = self.pass(level.node);
-        if let Some((key, true)) = keys.first() {
+        if let Some(key) = &own_key {
             self.name_declared_key(node, key, source.name.span);
         }
         let facts = self.prover.assume(node);

@@ -169,10 +169,6 @@ impl Resolver {
         let holds = self.graph.columns_of(input).contains_all(&columns(fields));
         holds.then(|| (input, fields.clone())).into_iter().collect()
     }
-
-    fn named(&self, column: ColumnId) -> (String, ColumnId) {
-        (self.graph.column(column).name.clone(), column)
-    }
 }
 
 impl Stop {
