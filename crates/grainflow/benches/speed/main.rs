@@ -3,6 +3,7 @@
 mod checks;
 mod compile;
 mod database;
+mod documents;
 mod loads;
 mod orders;
 mod report;
@@ -26,7 +27,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times grainflow on SQLite and, if GRAINFLOW_TEST_POSTGRES holds a server's URL, on Postgres
 #[derive(Parser)]
 struct Options {
-    /// Groups (compile, steps, loads, upsert) or parts of GROUP/NAME [default: all]
+    /// Groups (compile, steps, documents, loads, upsert) or parts of GROUP/NAME [default: all]
     filters: Vec<String>,
     /// Multiplies the number of rows
     #[arg(long, default_value_t = 1.0)]
@@ -71,7 +72,7 @@ fn run(options: Options) -> Result {
     let cores = std::thread::available_parallelism()?;
     println!("Scale {}, fastest of {}, {cores} cores, {versions}.", options.scale, options.runs);
     let bench = Bench { options, databases, folder, cases: Cell::new(0), failures: Cell::new(0) };
-    for group in [compile::run, steps::run, loads::run, upsert::run] {
+    for group in [compile::run, steps::run, documents::run, loads::run, upsert::run] {
         group(&bench)?;
     }
     match (bench.cases.get(), bench.failures.get()) {
