@@ -22,9 +22,11 @@ pub(super) fn tune(connection: &Connection) -> rusqlite::Result<()> {
 
 /// SQLite sorts in runs as large as the cache, and small runs sort faster and on several threads.
 /// Any other statement gains from a large cache, for its lookups and for the pages that it changes.
+/// So does one that looks each row up in a subquery, as a guard does before it sorts its few offenders.
 pub(super) fn fit_cache_to(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
     let sorts = ["ORDER BY", "GROUP BY", "PARTITION BY", "INDEX"].iter().any(|clause| sql.contains(clause));
-    if sorts { connection.execute_batch("PRAGMA cache_size = -4096") } else { enlarge_cache(connection) }
+    let looks_up = sql.split(" IN (").skip(1).any(|rest| rest.trim_start().starts_with("SELECT"));
+    if sorts && !looks_up { connection.execute_batch("PRAGMA cache_size = -4096") } else { enlarge_cache(connection) }
 }
 
 pub(super) fn enlarge_cache(connection: &Connection) -> rusqlite::Result<()> {
