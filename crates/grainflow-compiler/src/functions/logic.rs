@@ -166,13 +166,12 @@ fn ordering(function: &'static Function, args: Vec<Expr>) -> Typed {
 }
 
 fn null_if_equal(function: &'static Function, args: Vec<Expr>) -> Typed {
-    match &unify(args)?[..] {
-        [value, other] if value.ty == Type::Json => {
-            let is_equal = super::call("=", vec![value.clone(), other.clone()])?;
-            super::case(vec![(is_equal, Expr::literal(Value::Null, Type::Json))], Some(value.clone()))
-        }
-        args => choice(function, args.to_vec()),
+    if args.iter().all(|arg| arg.ty != Type::Json) {
+        return choice(function, args);
     }
+    let args = unify(args)?;
+    let value = args.first().cloned();
+    super::case(vec![(super::call("=", args)?, Expr::literal(Value::Null, Type::Json))], value)
 }
 
 fn conditions(function: &'static Function, args: Vec<Expr>) -> Typed {

@@ -107,6 +107,13 @@ impl Program {
 }
 
 impl Output {
+    pub fn table_mut(&mut self) -> Option<&mut TableOutput> {
+        match self {
+            Output::Table(table) => Some(table),
+            _ => None,
+        }
+    }
+
     pub fn rows(&self) -> &Selection {
         match self {
             Output::Table(table) => &table.rows,

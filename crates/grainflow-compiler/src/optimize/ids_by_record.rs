@@ -13,10 +13,7 @@ use crate::syntax::Mode;
 pub fn apply(program: &mut Program) {
     let numbered: Vec<bool> =
         program.tables().enumerate().map(|(index, table)| can_number(program, index, table)).collect();
-    let tables = program.outputs.iter_mut().filter_map(|output| match output {
-        Output::Table(table) => Some(table),
-        _ => None,
-    });
+    let tables = program.outputs.iter_mut().filter_map(Output::table_mut);
     for (table, &has_numbers) in tables.zip(&numbered) {
         if let (Some(link), Some(parent)) = (&mut table.target.parent, table.parent_record)
             && numbered[link.target]

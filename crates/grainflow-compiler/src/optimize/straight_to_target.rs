@@ -22,10 +22,7 @@ const MOST_INHERITED: usize = 4;
 pub fn apply(program: &mut Program, dialect: Dialect, early: &[Early]) {
     let needs = Needs::new(&program.graph, &program.roots());
     let Program { graph, outputs, sources, .. } = program;
-    let tables = outputs.iter_mut().filter_map(|output| match output {
-        Output::Table(table) => Some(&mut table.rows),
-        _ => None,
-    });
+    let tables = outputs.iter_mut().filter_map(Output::table_mut).map(|table| &mut table.rows);
     let mut filtered = HashSet::new();
     for (target, rows) in tables.enumerate() {
         let Some(mut path) = RowWise::find(graph, &needs, sources, rows) else { continue };

@@ -162,6 +162,10 @@ impl Resolver {
         (self.graph.column(column).name.clone(), column)
     }
 
+    pub(super) fn all_named(&self, columns: impl IntoIterator<Item = ColumnId>) -> Shown {
+        columns.into_iter().map(|column| self.named(column)).collect()
+    }
+
     /// Columns under the names that the level gives them.
     pub(super) fn shown(&self, level: &Arc<Level>, columns: &[ColumnId]) -> Shown {
         let name =

@@ -152,17 +152,13 @@ impl Resolver {
                 .filter(|read| key.contains(&read.column))
                 .all(|read| read.info.as_ref().is_some_and(|info| info.not_null))
         });
-        declared.map(|key| (key, false)).into_iter().chain(enforced.map(|key| (self.named_key(key), true))).collect()
+        declared.map(|key| (key, false)).into_iter().chain(enforced.map(|key| (self.all_named(key), true))).collect()
     }
 
     /// On SQLite it may admit NULLs, but a part of it is no more a key than on Postgres.
     fn primary_key(&self, read: &[Option<TableColumn>], table: Option<&TableInfo>) -> Option<Shown> {
         let primary = table?.unique.iter().find(|key| key.primary)?;
-        self.read_whole(read.iter().flatten(), primary).map(|key| self.named_key(key))
-    }
-
-    fn named_key(&self, columns: Vec<ColumnId>) -> Shown {
-        columns.into_iter().map(|column| self.named(column)).collect()
+        self.read_whole(read.iter().flatten(), primary).map(|key| self.all_named(key))
     }
 
     /// The table's unique constraints, as far as their columns are read whole.

@@ -65,11 +65,8 @@ pub fn lower(mut program: Program, lowering: Lowering) -> Result<Script, Failure
 
 /// Adds to each target's rows the columns that the writer links and deletes by, and gives their names.
 fn add_extra_columns(program: &mut Program, writer: &Writer) -> Vec<write::Rows> {
-    let tables = program.outputs.iter_mut().filter_map(|output| match output {
-        Output::Table(table) => Some(table),
-        _ => None,
-    });
-    let add = |(index, table): (usize, &mut Box<TableOutput>)| {
+    let tables = program.outputs.iter_mut().filter_map(Output::table_mut);
+    let add = |(index, table): (usize, &mut TableOutput)| {
         let needs = writer.needs(index);
         let mut names = super::names::Names::default();
         let linked = table.target.parent.iter().flat_map(|link| &link.columns).map(|(name, ..)| name);

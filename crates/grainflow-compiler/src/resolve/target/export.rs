@@ -133,9 +133,7 @@ impl Resolver {
     fn export_rows(&mut self, top: &Level, branches: Vec<Branch>) -> (Selection, Vec<Vec<usize>>) {
         let mut next = 1..;
         let nodes = branches.iter().map(|branch| next.by_ref().take(branch.values.len()).collect()).collect();
-        let named = |this: &Self, columns: Vec<ColumnId>| {
-            columns.into_iter().map(|column| (this.graph.column(column).name.clone(), column)).collect()
-        };
+        let named = |this: &Self, columns: Vec<ColumnId>| this.all_named(columns);
         if let [only] = &branches[..] {
             let mut rows = top.node;
             let number = self.compute(&mut rows, "_node", integer(0));
